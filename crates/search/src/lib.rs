@@ -1,0 +1,28 @@
+//! Exact search for the nearest identities among f32 vectors.
+//!
+//! A Euclidean distance has one definition, [`squared_distance`], with a fixed order of operations. It is the same
+//! to the last bit on every processor and in every batch, so equal rows tie exactly. [`Search`] rules most rows out
+//! with a matrix product under an error bound, and measures the rest by that definition.
+//!
+//! ```
+//! use crosspose_search::{Euclidean, Rows, Search};
+//!
+//! let gallery = Rows::new(&[0.0, 0.0, 3.0, 4.0, 1.0, 0.0], 2);
+//! let mut search = Search::new(&Euclidean, Rows::new(&[3.0, 3.0], 2), 2);
+//! search.scan(gallery, &[7, 8, 7]);
+//! let best = &search.finish()[0];
+//! assert_eq!((best[0].identity, best[0].distance), (8, 1.0));
+//! assert_eq!((best[1].identity, best[1].distance), (7, 13.0));
+//! ```
+
+mod distance;
+mod euclidean;
+mod search;
+mod shortlist;
+mod vectors;
+
+pub use distance::{Distance, distances, dot_products};
+pub use euclidean::{Euclidean, squared_distance, squared_norm};
+pub use search::Search;
+pub use shortlist::{Neighbour, Shortlist};
+pub use vectors::{Rows, Vectors};
