@@ -1,0 +1,104 @@
+//! Section 2.3: a KISSME metric for each set of subspaces.
+
+use crosspose_core::{ClassSums, PairScatter, Result, TrainingSet};
+use crosspose_linalg::{
+    Mat, MatRef, Pca, add_product, add_scaled, column_means, congruence, gram, join_columns, product, psd_factor,
+    scaled,
+};
+use crosspose_metric::kissme_factor;
+use rayon::prelude::*;
+
+use crate::descriptor::SubspaceSet;
+use crate::params::{Adpr, SetMetric};
+
+/// Eq. 6-7, for consecutive runs of `path` whose lengths differ by at most one.
+pub(crate) fn learn_metrics(
+    path: Vec<Mat<f64>>,
+    span: &Mat<f64>,
+    data: &TrainingSet<'_>,
+    params: &Adpr,
+) -> Result<Vec<SubspaceSet>> {
+    let moments = Moments::new(data, span);
+    let sets = params.sets.min(path.len());
+    let (size, longer) = (path.len() / sets, path.len() % sets);
+    let mut path = path.into_iter();
+    let runs: Vec<Vec<_>> =
+        (0..sets).map(|set| path.by_ref().take(size + usize::from(set < longer)).collect()).collect();
+    let learn = |subspaces: Vec<Mat<f64>>| {
+        let factor = match params.set_metric {
+            SetMetric::Pooled => kissme_factor(&moments.pooled(&subspaces), params.ridge)?,
+            SetMetric::Concatenated => moments.concatenated_factor(&subspaces, params.ridge)?,
+        };
+        Ok(SubspaceSet { subspaces, metric: params.set_metric, factor })
+    };
+    runs.into_par_iter().map(learn).collect()
+}
+
+/// All that the metrics need of the training samples, so that the rows are read once however many subspaces there are.
+struct Moments {
+    /// One row.
+    mean: Mat<f64>,
+    /// Of the centred samples.
+    classes: ClassSums,
+    pairs: PairScatter,
+    /// `Σ x' x` over the centred samples.
+    total: Mat<f64>,
+}
+
+impl Moments {
+    fn new(data: &TrainingSet<'_>, span: &Mat<f64>) -> Self {
+        let frame = Pca { mean: column_means(data.samples()), basis: span.clone(), variances: Vec::new() };
+        let x = frame.project(data.samples());
+        let pairs = PairScatter::of_rows(x.as_ref(), data.identities(), data.identity_count());
+        let mut total = scaled(pairs.matched.as_ref(), 1.0 / data.len() as f64);
+        add_scaled(total.as_mut(), 1.0 / data.len() as f64, pairs.mismatched.as_ref());
+        Self {
+            mean: product(MatRef::from_row_major_slice(&frame.mean, 1, data.width()), span.as_ref()),
+            classes: ClassSums::new(x.as_ref(), data.identities(), data.identity_count()),
+            pairs,
+            total,
+        }
+    }
+
+    /// The pair scatter of the samples' projections on all of `subspaces`, taken as so many more samples.
+    ///
+    /// A projection differs from its identity's pooled mean in two ways that add up independently: as the sample
+    /// differs from its identity's mean, and as the subspace differs from the set's mean subspace.
+    fn pooled(&self, subspaces: &[Mat<f64>]) -> PairScatter {
+        let (k, (rows, m)) = (subspaces.len() as f64, subspaces[0].shape());
+        let counts = &self.classes.counts;
+        let samples: f64 = counts.iter().sum();
+        // Each identity's sum before centring.
+        let mut sums = self.classes.sums.clone();
+        add_product(sums.as_mut(), 1.0, MatRef::from_column_major_slice(counts, counts.len(), 1), self.mean.as_ref());
+        let mut mean_subspace = Mat::zeros(rows, m);
+        subspaces.iter().for_each(|subspace| add_scaled(mean_subspace.as_mut(), 1.0 / k, subspace.as_ref()));
+
+        let (mut matched, mut total) = (Mat::zeros(m, m), Mat::zeros(m, m));
+        for subspace in subspaces {
+            let mut offset = subspace.clone();
+            add_scaled(offset.as_mut(), -1.0, mean_subspace.as_ref());
+            let spread = |x: &Mat<f64>| gram(product(x.as_ref(), offset.as_ref()).as_ref());
+            add_scaled(matched.as_mut(), k, congruence(self.pairs.matched.as_ref(), subspace.as_ref()).as_ref());
+            add_scaled(matched.as_mut(), k, spread(&sums).as_ref());
+            add_scaled(total.as_mut(), 1.0, congruence(self.total.as_ref(), subspace.as_ref()).as_ref());
+            add_scaled(total.as_mut(), samples, spread(&self.mean).as_ref());
+        }
+        PairScatter::from_total(matched, total.as_ref(), &counts.iter().map(|count| count * k).collect::<Vec<_>>())
+    }
+
+    /// KISSME on the joined projections, solved in the few directions that they can vary in.
+    fn concatenated_factor(&self, subspaces: &[Mat<f64>], ridge: f64) -> Result<Mat<f64>> {
+        // With joined = thin Q' and Q orthonormal, `thin` gives the same inner products from fewer columns.
+        let joined = join_columns(subspaces);
+        let thin = psd_factor(gram(joined.transpose()).as_ref())?;
+        let scatter = PairScatter {
+            matched: congruence(self.pairs.matched.as_ref(), thin.as_ref()),
+            mismatched: congruence(self.pairs.mismatched.as_ref(), thin.as_ref()),
+            ..self.pairs
+        };
+        let factor = kissme_factor(&scatter, ridge * thin.ncols() as f64 / joined.ncols() as f64)?;
+        let inverse = crosspose_linalg::scale_columns(thin.as_ref(), |j| thin.col(j).squared_norm_l2().recip());
+        Ok(product(joined.transpose(), product(inverse.as_ref(), factor.as_ref()).as_ref()))
+    }
+}

@@ -1,0 +1,49 @@
+//! Sections 2.1 and 2.2: a subspace for each pose, virtual ones between them, and their alignment.
+
+use crosspose_core::{Error, PoseRegions, Result, TrainingSet};
+use crosspose_linalg::{Geodesic, Mat, Pca, align, gather_rows, join_columns, orthonormal_basis, product};
+use rayon::prelude::*;
+
+/// The training poses' subspaces. Every later subspace lies in their span, so all further work is done in its
+/// coordinates, whatever the number of features.
+pub(crate) struct PoseSubspaces {
+    /// Orthonormal columns, with a row for each feature.
+    pub span: Mat<f64>,
+    /// A basis for each pose, in order of angle, with a row for each column of `span`.
+    pub bases: Vec<Mat<f64>>,
+}
+
+/// PCA of each pose, to the largest dimension up to `limit` that all of them have.
+pub(crate) fn pose_subspaces(data: &TrainingSet<'_>, regions: &PoseRegions, limit: usize) -> Result<PoseSubspaces> {
+    let principal = |(rows, &pose): (&Vec<usize>, &f64)| {
+        let pca = Pca::fit(gather_rows(data.samples(), rows).as_ref(), limit)?;
+        if pca.dimension() == 0 { Err(Error::NoVariation { pose: Some(pose) }) } else { Ok(pca.basis) }
+    };
+    let bases: Vec<Result<Mat<f64>>> = regions.members().par_iter().zip(regions.centres()).map(principal).collect();
+    let mut bases = bases.into_iter().collect::<Result<Vec<_>>>()?;
+    let dimension = bases.iter().map(Mat::ncols).min().unwrap_or(0);
+    bases.iter_mut().for_each(|basis| basis.truncate(data.width(), dimension));
+
+    if bases.len() * dimension >= data.width() {
+        return Ok(PoseSubspaces { span: Mat::identity(data.width(), data.width()), bases });
+    }
+    let span = orthonormal_basis(join_columns(&bases).as_ref());
+    let bases = bases.par_iter().map(|basis| product(span.transpose(), basis.as_ref())).collect();
+    Ok(PoseSubspaces { span, bases })
+}
+
+/// Eq. 1-3: the poses' subspaces in order, with `intermediates` evenly spaced between each two.
+pub(crate) fn sample_geodesics(bases: &[Mat<f64>], intermediates: usize) -> Result<Vec<Mat<f64>>> {
+    let segment = |ends: &[Mat<f64>]| {
+        let flow = Geodesic::new(ends[0].as_ref(), ends[1].as_ref())?;
+        let between = (1..=intermediates).map(|k| flow.at(k as f64 / (intermediates + 1) as f64));
+        Ok(between.chain([ends[1].clone()]).collect())
+    };
+    let segments: Vec<Vec<Mat<f64>>> = bases.par_windows(2).map(segment).collect::<Result<_>>()?;
+    Ok(bases[..1].iter().cloned().chain(segments.into_iter().flatten()).collect())
+}
+
+/// Eq. 4-5.
+pub(crate) fn align_to_frontal(path: &[Mat<f64>], frontal: &Mat<f64>) -> Vec<Mat<f64>> {
+    path.par_iter().map(|basis| align(basis.as_ref(), frontal.as_ref())).collect()
+}

@@ -1,0 +1,129 @@
+//! Pose angles grouped into the few regions that methods learn from.
+
+use crate::error::{Error, Result};
+
+/// Up to this many distinct angles are taken as the data's own regions.
+const MAX_LABELLED_POSES: usize = 24;
+/// Continuous angles get a region for about this many samples, up to [`MAX_CONTINUOUS_REGIONS`].
+const SAMPLES_PER_REGION: usize = 40;
+const MAX_CONTINUOUS_REGIONS: usize = 7;
+/// Angles this close, in degrees, are one pose measured with noise.
+const SAME_POSE: f64 = 10.0;
+
+/// The same direction as `degrees`, above -180 and up to 180.
+pub fn wrap_degrees(degrees: f64) -> f64 {
+    let wrapped = degrees - 360.0 * (degrees / 360.0).round();
+    // Adding 0 turns -0 into 0.
+    if wrapped <= -180.0 { 180.0 } else { wrapped + 0.0 }
+}
+
+/// At least two regions of pose, in order of angle, each with at least two samples.
+#[derive(Debug, Clone, PartialEq)]
+pub struct PoseRegions {
+    centres: Vec<f64>,
+    members: Vec<Vec<usize>>,
+    /// The angle nearest to 0, and its region.
+    most_frontal: (f64, usize),
+}
+
+impl PoseRegions {
+    /// Groups angles in degrees.
+    ///
+    /// A few distinct angles each stay a region. Many are merged, neighbour with neighbour and least added variance
+    /// first, down to `max_regions` or a number that suits the sample count. A region with too few samples for this
+    /// many identities joins a neighbour, since the smallest region limits what all of them can learn.
+    pub fn group(poses: &[f64], identity_count: usize, max_regions: Option<usize>) -> Result<Self> {
+        let angles: Vec<f64> = poses.iter().map(|&pose| wrap_degrees(pose)).collect();
+        let mut order: Vec<usize> = (0..angles.len()).collect();
+        order.sort_by(|&a, &b| angles[a].total_cmp(&angles[b]));
+        let group_by = |key: fn(f64) -> f64| -> Vec<Group> {
+            order.chunk_by(|&a, &b| key(angles[a]) == key(angles[b])).map(|rows| Group::new(rows, &angles)).collect()
+        };
+        let mut groups = group_by(|angle| angle);
+        if groups.len() > 360 {
+            groups = group_by(f64::round);
+        }
+        let continuous = max_regions.is_none() && groups.len() > MAX_LABELLED_POSES;
+        let suited = (angles.len() / SAMPLES_PER_REGION).clamp(3, MAX_CONTINUOUS_REGIONS);
+        let limit = max_regions.unwrap_or(if continuous { suited } else { MAX_LABELLED_POSES });
+
+        merge_while(&mut groups, limit.max(2), |_, _| true);
+        merge_while(&mut groups, 2, |a, b| continuous && b.centre - a.centre < SAME_POSE);
+        let enough = (identity_count / 2).clamp(2, 32);
+        merge_while(&mut groups, 2, |a, b| a.rows.len().min(b.rows.len()) < enough);
+        if groups.len() < 2 || groups.iter().any(|group| group.rows.len() < 2) {
+            return Err(Error::OnePose);
+        }
+
+        let placed =
+            groups.iter().enumerate().flat_map(|(region, group)| group.rows.iter().map(move |&row| (row, region)));
+        let most_frontal =
+            placed.map(|(row, region)| (angles[row], region)).min_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
+        let (centres, mut members): (_, Vec<Vec<usize>>) = groups.into_iter().map(|g| (g.centre, g.rows)).unzip();
+        members.iter_mut().for_each(|rows| rows.sort_unstable());
+        Ok(Self { centres, members, most_frontal: most_frontal.ok_or(Error::OnePose)? })
+    }
+
+    /// Each region's mean angle.
+    pub fn centres(&self) -> &[f64] {
+        &self.centres
+    }
+
+    /// Each region's rows.
+    pub fn members(&self) -> &[Vec<usize>] {
+        &self.members
+    }
+
+    /// The region that holds the angle nearest to 0, which must be within 10 degrees of it.
+    pub fn frontal(&self) -> Result<usize> {
+        match self.most_frontal {
+            (angle, region) if angle.abs() <= SAME_POSE => Ok(region),
+            (nearest, _) => Err(Error::NoFrontalPose { nearest }),
+        }
+    }
+}
+
+impl std::fmt::Display for PoseRegions {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let centres: Vec<String> = self.centres.iter().map(|c| ((c * 10.0).round() / 10.0 + 0.0).to_string()).collect();
+        f.write_str(&centres.join(", "))
+    }
+}
+
+/// The index of the centre closest to `pose`, going either way round.
+pub(crate) fn nearest_centre(centres: &[f64], pose: f64) -> usize {
+    let apart = |region: &usize| wrap_degrees(centres[*region] - pose).abs();
+    (0..centres.len()).min_by(|a, b| apart(a).total_cmp(&apart(b))).unwrap_or(0)
+}
+
+struct Group {
+    centre: f64,
+    rows: Vec<usize>,
+}
+
+impl Group {
+    fn new(rows: &[usize], angles: &[f64]) -> Self {
+        let first = angles[rows[0]];
+        let centre = first + rows.iter().map(|&row| angles[row] - first).sum::<f64>() / rows.len() as f64;
+        Self { centre, rows: rows.to_vec() }
+    }
+
+    /// Ward's criterion: the variance that merging adds.
+    fn merge_cost(&self, next: &Self) -> f64 {
+        let (a, b) = (self.rows.len() as f64, next.rows.len() as f64);
+        a * b / (a + b) * (self.centre - next.centre).powi(2)
+    }
+}
+
+/// Merges the cheapest `eligible` pair of neighbours until there is none, or only `floor` groups remain.
+fn merge_while(groups: &mut Vec<Group>, floor: usize, eligible: impl Fn(&Group, &Group) -> bool) {
+    while groups.len() > floor {
+        let pairs = groups.windows(2).enumerate().filter(|(_, pair)| eligible(&pair[0], &pair[1]));
+        let costs = pairs.map(|(index, pair)| (index, pair[0].merge_cost(&pair[1])));
+        let Some((index, _)) = costs.min_by(|a, b| a.1.total_cmp(&b.1)) else { return };
+        let (next, group) = (groups.remove(index + 1), &mut groups[index]);
+        let share = next.rows.len() as f64 / (group.rows.len() + next.rows.len()) as f64;
+        group.centre += share * (next.centre - group.centre);
+        group.rows.extend(next.rows);
+    }
+}

@@ -1,0 +1,129 @@
+//! Sums over all pairs of samples, in time linear in the samples.
+
+use crosspose_linalg::{Mat, MatRef, add_scaled, column_means, gram, gram_by_chunks};
+
+use crate::training::TrainingSet;
+
+/// Each identity's sample count and sum.
+#[derive(Debug, Clone)]
+pub struct ClassSums {
+    /// A count for each identity; 0 if it has no sample here.
+    pub counts: Vec<f64>,
+    /// A row for each identity.
+    pub sums: Mat<f64>,
+}
+
+impl ClassSums {
+    /// Sums the rows of `x` by identity. Identities are numbers below `identity_count`.
+    pub fn new(x: MatRef<'_, f64>, identities: &[usize], identity_count: usize) -> Self {
+        let mut counts = vec![0.0; identity_count];
+        identities.iter().for_each(|&identity| counts[identity] += 1.0);
+        let mut sums = Mat::zeros(identity_count, x.ncols());
+        for (j, column) in x.col_iter().enumerate() {
+            let sums = sums.col_as_slice_mut(j);
+            identities.iter().zip(column.iter()).for_each(|(&identity, value)| sums[identity] += value);
+        }
+        Self { counts, sums }
+    }
+
+    /// Each identity's mean; zeros if it has no sample.
+    pub fn means(&self) -> Mat<f64> {
+        Mat::from_fn(self.sums.nrows(), self.sums.ncols(), |c, j| self.sums[(c, j)] / self.counts[c].max(1.0))
+    }
+
+    /// `Σ weight(count) (mean - centre)' (mean - centre)` over the identities.
+    pub fn between(&self, centre: &[f64], weight: impl Fn(f64) -> f64) -> Mat<f64> {
+        let (means, roots) = (self.means(), self.counts.iter().map(|&count| weight(count).sqrt()).collect::<Vec<_>>());
+        gram(Mat::from_fn(means.nrows(), means.ncols(), |c, j| roots[c] * (means[(c, j)] - centre[j])).as_ref())
+    }
+
+    /// `Σ weight(count) (x - mean)' (x - mean)` over the rows that these sums came from.
+    pub fn within(&self, x: MatRef<'_, f64>, identities: &[usize], weight: impl Fn(f64) -> f64) -> Mat<f64> {
+        let (means, roots) = (self.means(), self.counts.iter().map(|&count| weight(count).sqrt()).collect::<Vec<_>>());
+        gram_by_chunks(x.nrows(), x.ncols(), &|rows| {
+            Mat::from_fn(rows.len(), x.ncols(), |i, j| {
+                let identity = identities[rows.start + i];
+                roots[identity] * (x[(rows.start + i, j)] - means[(identity, j)])
+            })
+        })
+    }
+}
+
+/// `Σ weight(row) x' x` over the rows of `x`.
+pub fn weighted_gram(x: MatRef<'_, f64>, weight: impl Fn(usize) -> f64) -> Mat<f64> {
+    gram_by_chunks(x.nrows(), x.ncols(), &|rows| {
+        let roots: Vec<f64> = rows.clone().map(|row| weight(row).sqrt()).collect();
+        Mat::from_fn(rows.len(), x.ncols(), |i, j| roots[i] * x[(rows.start + i, j)])
+    })
+}
+
+/// `Σ (a - b)' (a - b)` over pairs of samples, apart for pairs of one identity and pairs of two.
+#[derive(Debug, Clone)]
+pub struct PairScatter {
+    /// The sum over pairs of one identity.
+    pub matched: Mat<f64>,
+    /// How many those are.
+    pub matched_pairs: f64,
+    /// The sum over pairs of two identities.
+    pub mismatched: Mat<f64>,
+    /// How many those are.
+    pub mismatched_pairs: f64,
+}
+
+impl PairScatter {
+    /// Over every unordered pair of training samples.
+    pub fn new(data: &TrainingSet<'_>) -> Self {
+        Self::of_rows(data.samples(), data.identities(), data.identity_count())
+    }
+
+    /// Over every unordered pair of rows. Identities are numbers below `identity_count`.
+    pub fn of_rows(x: MatRef<'_, f64>, identities: &[usize], identity_count: usize) -> Self {
+        let classes = ClassSums::new(x, identities, identity_count);
+        let mut total = classes.within(x, identities, |_| 1.0);
+        // The pairs among n rows sum to n times their scatter, so equal counts need no second pass over the rows.
+        let count = identities.first().map_or(0.0, |&identity| classes.counts[identity]);
+        let matched = if classes.counts.iter().all(|&other| other == count || other == 0.0) {
+            crosspose_linalg::scaled(total.as_ref(), count)
+        } else {
+            classes.within(x, identities, |count| count)
+        };
+        add_scaled(total.as_mut(), 1.0, classes.between(&column_means(x), |count| count).as_ref());
+        Self::from_total(matched, total.as_ref(), &classes.counts)
+    }
+
+    /// From the matched sum, the samples' scatter about their mean, and each identity's sample count.
+    pub fn from_total(matched: Mat<f64>, total: MatRef<'_, f64>, counts: &[f64]) -> Self {
+        let pairs = |count: f64| count * (count - 1.0) / 2.0;
+        let (rows, matched_pairs) = (counts.iter().sum(), counts.iter().map(|&count| pairs(count)).sum::<f64>());
+        let mut mismatched = crosspose_linalg::scaled(total, rows);
+        add_scaled(mismatched.as_mut(), -1.0, matched.as_ref());
+        Self { matched, matched_pairs, mismatched, mismatched_pairs: pairs(rows) - matched_pairs }
+    }
+
+    /// Over the given pairs of rows alone.
+    ///
+    /// # Panics
+    /// If a pair names a row that `x` does not have.
+    pub fn of_pairs(x: MatRef<'_, f64>, matched: &[[usize; 2]], mismatched: &[[usize; 2]]) -> Self {
+        let sum = |pairs: &[[usize; 2]]| {
+            gram_by_chunks(pairs.len(), x.ncols(), &|range| {
+                let pairs = &pairs[range];
+                Mat::from_fn(pairs.len(), x.ncols(), |i, j| x[(pairs[i][0], j)] - x[(pairs[i][1], j)])
+            })
+        };
+        Self {
+            matched: sum(matched),
+            matched_pairs: matched.len() as f64,
+            mismatched: sum(mismatched),
+            mismatched_pairs: mismatched.len() as f64,
+        }
+    }
+
+    /// Leaves out the pairs of `part`, which must all be among these.
+    pub fn remove(&mut self, part: &Self) {
+        add_scaled(self.matched.as_mut(), -1.0, part.matched.as_ref());
+        add_scaled(self.mismatched.as_mut(), -1.0, part.mismatched.as_ref());
+        self.matched_pairs -= part.matched_pairs;
+        self.mismatched_pairs -= part.mismatched_pairs;
+    }
+}

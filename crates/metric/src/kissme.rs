@@ -1,0 +1,89 @@
+//! Köstinger et al., "Large scale metric learning from equivalence constraints", CVPR 2012.
+
+use crosspose_core::{
+    Error, Fit, Fitted, LinearMap, PairScatter, Progress, Projection, Report, Result, TrainingSet, require_at_least,
+};
+use crosspose_linalg::{Cholesky, Mat, MatRef, add_ridge, add_scaled, column_means, product, psd_factor};
+
+use crate::covariances::{Covariances, default_ridge};
+
+/// KISSME: the log likelihood ratio of two Gaussians over the differences of pairs.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Kissme {
+    /// Reduce to this many principal components first. By default nothing is lost.
+    pub dimension: Option<usize>,
+    /// Added to both covariances, relative to the mean matched variance. By default [`default_ridge`].
+    pub ridge: Option<f64>,
+}
+
+/// `L` such that `L L'` is `Σ_matched⁻¹ - Σ_mismatched⁻¹` with its negative eigenvalues clipped. The ridge is relative
+/// to the mean matched variance.
+pub fn kissme_factor(scatter: &PairScatter, ridge: f64) -> Result<Mat<f64>> {
+    factor(Covariances::new(scatter, ridge, scatter.matched.ncols())?)
+}
+
+fn factor(Covariances { matched, mismatched, shift }: Covariances) -> Result<Mat<f64>> {
+    let invert = |mut covariance| {
+        add_ridge(&mut covariance, shift);
+        Cholesky::new(covariance).map(|factor| factor.inverse())
+    };
+    let mut metric = invert(matched)?;
+    add_scaled(metric.as_mut(), -1.0, invert(mismatched)?.as_ref());
+    Ok(psd_factor(metric.as_ref())?)
+}
+
+impl Kissme {
+    /// The map `W`, in f64, such that distance is `|(a - b) W|²`.
+    pub fn map(&self, data: &TrainingSet<'_>) -> Result<Fitted<Mat<f64>>> {
+        self.learn(data, |x| PairScatter::new(&data.with_samples(x)))
+    }
+
+    /// Learns from the given pairs of rows, for callers who have no identities.
+    pub fn fit_pairs(
+        &self,
+        samples: MatRef<'_, f64>,
+        matched: &[[usize; 2]],
+        mismatched: &[[usize; 2]],
+    ) -> Result<Fitted<Projection>> {
+        let rows = samples.nrows();
+        if let Some(&row) = matched.iter().chain(mismatched).flatten().find(|&&row| row >= rows) {
+            return Err(Error::Parameter { name: "a pair's row", value: row as f64, bound: format!("below {rows}") });
+        }
+        require_at_least("the number of matched pairs", matched.len(), 1)?;
+        require_at_least("the number of mismatched pairs", mismatched.len(), 1)?;
+        let data = TrainingSet::new(samples, 0..rows)?;
+        into_projection(self.learn(&data, |x| PairScatter::of_pairs(x, matched, mismatched))?, samples)
+    }
+
+    fn learn(
+        &self,
+        data: &TrainingSet<'_>,
+        scatter: impl Fn(MatRef<'_, f64>) -> PairScatter,
+    ) -> Result<Fitted<Mat<f64>>> {
+        let features = self.dimension.map_or(data.width(), |dimension| dimension.min(data.width()));
+        let ridge = self.ridge.unwrap_or_else(|| default_ridge(data.len(), features));
+        let learn = |x: MatRef<'_, f64>| factor(Covariances::new(&scatter(x), ridge, features)?);
+        // Outside the samples' span the two covariances are equal, so working inside it changes nothing.
+        let map = if features < data.width() || data.len() <= data.width() {
+            let pca = data.pca(features)?;
+            product(pca.basis.as_ref(), learn(pca.project(data.samples()).as_ref())?.as_ref())
+        } else {
+            learn(data.samples())?
+        };
+        let report = Report::default().with("dimension", features).with("ridge", format_args!("{ridge:.4}"));
+        Ok(Fitted { model: map, report })
+    }
+}
+
+fn into_projection(Fitted { model, report }: Fitted<Mat<f64>>, samples: MatRef<'_, f64>) -> Result<Fitted<Projection>> {
+    Ok(Fitted { model: Projection::Shared(LinearMap::new(&column_means(samples), model.as_ref())?), report })
+}
+
+impl Fit for Kissme {
+    type Model = Projection;
+
+    fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
+        progress.step("learning the metric", 0, 1)?;
+        into_projection(self.map(data)?, data.samples())
+    }
+}
