@@ -1,0 +1,40 @@
+use crosspose_core::{
+    ClassSums, Error, Fit, Fitted, LinearMap, Progress, Projection, Report, Result, TrainingSet, require_at_least,
+    require_non_negative,
+};
+use crosspose_linalg::{Eigen, trace};
+use crosspose_metric::default_ridge;
+
+/// Fisher's linear discriminant analysis: the directions with the most scatter between identities for their scatter
+/// within identities, scaled so that the latter is 1.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Flda {
+    /// By default one less than the number of identities, which is all there are.
+    pub dimension: Option<usize>,
+    /// Added to the within-identity covariance, relative to its mean variance. By default [`default_ridge`].
+    pub ridge: Option<f64>,
+}
+
+impl Fit for Flda {
+    type Model = Projection;
+
+    fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
+        progress.step("finding discriminants", 0, 1)?;
+        let ridge = require_non_negative("the ridge", self.ridge.unwrap_or(default_ridge(data.len(), data.width())))?;
+        let limit = require_at_least("the dimension", self.dimension.unwrap_or(usize::MAX), 1)?;
+        if data.identity_count() == data.len() {
+            return Err(Error::NoMatchedPairs);
+        }
+        let pca = data.pca(usize::MAX)?;
+        let (x, share) = (pca.project(data.samples()), 1.0 / data.len() as f64);
+        let classes = ClassSums::new(x.as_ref(), data.identities(), data.identity_count());
+        let within = classes.within(x.as_ref(), data.identities(), |_| share);
+        let between = classes.between(&vec![0.0; x.ncols()], |count| count * share);
+
+        let shift = ridge * trace(within.as_ref()).max(1e-8 * trace(between.as_ref())) / data.width() as f64;
+        let best = Eigen::generalised(between.as_ref(), within.as_ref(), shift, limit.min(data.identity_count() - 1))?;
+        let map = best.positive().vectors;
+        let report = Report::default().with("dimension", map.ncols()).with("ridge", format_args!("{ridge:.4}"));
+        Ok(Fitted { model: Projection::Shared(LinearMap::after_pca(&pca, map.as_ref())?), report })
+    }
+}

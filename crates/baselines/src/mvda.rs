@@ -1,0 +1,32 @@
+//! Kan, Shan, Zhang, Lao and Chen, "Multi-view discriminant analysis", 2016.
+
+use crosspose_core::{BlockMatrix, Fit, Fitted, Progress, Projection, Result, TrainingSet};
+use crosspose_linalg::{product, scale_columns};
+
+use crate::multiview::{Multiview, total_scatter};
+
+/// Multi-view discriminant analysis: LDA of all poses together in the common space.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Mvda(pub Multiview);
+
+impl Fit for Mvda {
+    type Model = Projection;
+
+    fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
+        self.0.fit(data, progress, |views, dimension| {
+            let count = |identity: usize| views.iter().map(|view| view.classes.counts[identity]).sum::<f64>();
+            let (mut between, mut within) = (BlockMatrix::zeros(views.iter().copied()), total_scatter(views));
+            let shift = self.0.ridge * within.mean_variance();
+            // Every view is centred, so the common mean is 0.
+            for (a, own) in views.iter().enumerate() {
+                let shares = scale_columns(own.classes.sums.transpose(), |identity| count(identity).recip());
+                for (b, other) in views[..=a].iter().enumerate() {
+                    let block = product(shares.as_ref(), other.classes.sums.as_ref());
+                    between.add(a, b, 1.0, block.as_ref());
+                    within.add(a, b, -1.0, block.as_ref());
+                }
+            }
+            Ok(between.split(between.maximise(&within, shift, dimension)?.vectors.as_ref()))
+        })
+    }
+}

@@ -1,0 +1,29 @@
+use crosspose_core::{Fit, Fitted, LinearMap, Progress, Projection, Report, Result, TrainingSet};
+
+/// The share of the variance that is kept by default.
+const KEPT_VARIANCE: f64 = 0.98;
+
+/// Principal component analysis. It reads no labels, so it can do little about pose.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Pca {
+    /// By default, enough components for 98% of the variance.
+    pub dimension: Option<usize>,
+}
+
+impl Fit for Pca {
+    type Model = Projection;
+
+    fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
+        progress.step("finding components", 0, 1)?;
+        let pca = data.pca(self.dimension.unwrap_or(usize::MAX))?;
+        let mut missing = KEPT_VARIANCE * pca.variances.iter().sum::<f64>();
+        let needed = |variance: &&f64| {
+            missing -= *variance;
+            missing + *variance > 0.0
+        };
+        let kept =
+            if self.dimension.is_some() { pca.dimension() } else { pca.variances.iter().take_while(needed).count() };
+        let model = Projection::Shared(LinearMap::new(&pca.mean, pca.basis.subcols(0, kept))?);
+        Ok(Fitted { model, report: Report::default().with("dimension", kept) })
+    }
+}
