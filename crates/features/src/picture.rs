@@ -1,0 +1,168 @@
+//! Opaque pixels at their own precision, and the geometry done on them.
+
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::{U8, U8x3, U16, U16x3};
+use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer};
+use image::{DynamicImage, ImageBuffer, Luma, Pixel, Rgb, RgbImage};
+
+use crate::error::{Error, Result};
+use crate::plane::Plane;
+
+/// How to interpolate. Both widen when shrinking, as Pillow's filters do, so neither aliases.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Filter {
+    /// A triangle.
+    Bilinear,
+    /// Catmull-Rom.
+    Bicubic,
+}
+
+/// An opaque grey or RGB image of 8 or 16 bits.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Picture(DynamicImage);
+
+impl From<DynamicImage> for Picture {
+    /// Lays transparent pixels over white, so that their hidden colour never matters.
+    fn from(image: DynamicImage) -> Self {
+        use DynamicImage::{ImageLuma8, ImageLuma16, ImageRgb8, ImageRgb16};
+        let colour = image.color();
+        if matches!(image, ImageLuma8(_) | ImageLuma16(_) | ImageRgb8(_) | ImageRgb16(_)) {
+            return Self(image);
+        }
+        let rgba = image.into_rgba16();
+        let flat = Self(ImageRgb16(ImageBuffer::from_fn(rgba.width(), rgba.height(), |x, y| {
+            let [r, g, b, alpha] = rgba.get_pixel(x, y).0.map(u32::from);
+            Rgb([r, g, b].map(|value| ((value * alpha + 0xffff * (0xffff - alpha) + 0x7fff) / 0xffff) as u16))
+        })));
+        let flat =
+            if colour.bytes_per_pixel() == colour.channel_count() { Self(flat.0.into_rgb8().into()) } else { flat };
+        if colour.has_color() { flat } else { flat.grey().into_owned() }
+    }
+}
+
+impl Picture {
+    /// The width and height in pixels.
+    pub fn size(&self) -> [usize; 2] {
+        [self.0.width() as usize, self.0.height() as usize]
+    }
+
+    /// Whether it has three channels.
+    pub fn has_colour(&self) -> bool {
+        self.0.color().has_color()
+    }
+
+    /// The part of the box `[x, y, width, height]` that lies inside the picture, to the nearest pixels.
+    pub fn crop(&self, [x, y, width, height]: [f64; 4]) -> Result<Self> {
+        let [own_width, own_height] = self.size();
+        let clip = |value: f64, limit: usize| value.round().clamp(0.0, limit as f64) as u32;
+        let (left, right) = (clip(x, own_width), clip(x + width, own_width));
+        let (top, bottom) = (clip(y, own_height), clip(y + height, own_height));
+        if right <= left || bottom <= top {
+            return Err(Error::Subject(format!(
+                "the box at {x}, {y} of {width} x {height} lies outside the image, which is {own_width} x {own_height} \
+                 when upright"
+            )));
+        }
+        Ok(Self(self.0.crop_imm(left, top, right - left, bottom - top)))
+    }
+
+    /// Stretched to a size, which must not be 0.
+    #[must_use]
+    pub fn resized(&self, size: [usize; 2], filter: Filter) -> Self {
+        Self(match &self.0 {
+            DynamicImage::ImageLuma8(image) => resize_buffer::<_, U8>(image, size, filter).into(),
+            DynamicImage::ImageRgb8(image) => resize_buffer::<_, U8x3>(image, size, filter).into(),
+            DynamicImage::ImageLuma16(image) => resize_buffer::<_, U16>(image, size, filter).into(),
+            DynamicImage::ImageRgb16(image) => resize_buffer::<_, U16x3>(image, size, filter).into(),
+            _ => unreachable!("a picture is made in one of the four kinds"),
+        })
+    }
+
+    /// A low-resolution version at the same size, as the ADPR paper makes them: down by `factor`, then up again.
+    #[must_use]
+    pub fn degraded(&self, factor: f64) -> Self {
+        let small = self.size().map(|side| ((side as f64 / factor).round() as usize).clamp(1, side));
+        self.resized(small, Filter::Bicubic).resized(self.size(), Filter::Bicubic)
+    }
+
+    /// Flipped left to right.
+    #[must_use]
+    pub fn mirrored(&self) -> Self {
+        Self(self.0.fliph())
+    }
+
+    /// Luma by the BT.601 weights that Pillow and OpenCV use.
+    pub fn grey(&self) -> std::borrow::Cow<'_, Self> {
+        let luma = |[r, g, b]: [u32; 3]| (r * 19595 + g * 38470 + b * 7471 + 0x8000) >> 16;
+        let (width, height) = (self.0.width(), self.0.height());
+        let grey = match &self.0 {
+            DynamicImage::ImageRgb8(image) => {
+                let values = image.as_chunks().0.iter().map(|rgb| luma(rgb.map(u32::from)) as u8).collect();
+                ImageBuffer::<Luma<u8>, Vec<_>>::from_raw(width, height, values).map(DynamicImage::from)
+            }
+            DynamicImage::ImageRgb16(image) => {
+                let values = image.as_chunks().0.iter().map(|rgb| luma(rgb.map(u32::from)) as u16).collect();
+                ImageBuffer::<Luma<u16>, Vec<_>>::from_raw(width, height, values).map(DynamicImage::from)
+            }
+            _ => None,
+        };
+        grey.map_or(std::borrow::Cow::Borrowed(self), |grey| std::borrow::Cow::Owned(Self(grey)))
+    }
+
+    /// Red, green or blue (0, 1, 2) from 0 to 1. A grey picture gives its one channel for each.
+    pub fn channel(&self, channel: usize) -> Plane {
+        let step = usize::from(self.0.color().channel_count());
+        let first = channel.min(step - 1);
+        let values = match self.0.as_flat_samples_u16() {
+            Some(deep) => deep.samples.chunks_exact(step).map(|pixel| f32::from(pixel[first]) / 65535.0).collect(),
+            None => self.0.as_bytes().chunks_exact(step).map(|pixel| f32::from(pixel[first]) / 255.0).collect(),
+        };
+        Plane::new(values, self.size()[0])
+    }
+
+    /// A 16-bit picture from one plane or three of one size, with values from 0 to 1.
+    pub(crate) fn from_planes(planes: &[Plane]) -> Self {
+        let [width, height] = planes[0].size().map(|side| side as u32);
+        let at = |plane: usize, x: u32, y: u32| (planes[plane].row(y as usize)[x as usize] * 65535.0).round() as u16;
+        Self(match planes.len() {
+            1 => ImageBuffer::from_fn(width, height, |x, y| Luma([at(0, x, y)])).into(),
+            _ => ImageBuffer::from_fn(width, height, |x, y| Rgb([0, 1, 2].map(|plane| at(plane, x, y)))).into(),
+        })
+    }
+
+    /// For showing to people.
+    pub fn to_rgb8(&self) -> RgbImage {
+        self.0.to_rgb8()
+    }
+}
+
+fn resize_buffer<P: Pixel, T: PixelTrait>(
+    image: &ImageBuffer<P, Vec<P::Subpixel>>,
+    size: [usize; 2],
+    filter: Filter,
+) -> ImageBuffer<P, Vec<P::Subpixel>>
+where
+    P::Subpixel: bytemuck::Pod,
+{
+    let mut resized = ImageBuffer::new(size[0] as u32, size[1] as u32);
+    let own = [image.width() as usize, image.height() as usize];
+    resize::<T>(bytemuck::cast_slice(image), own, bytemuck::cast_slice_mut(&mut resized), size, filter);
+    resized
+}
+
+/// Both buffers hold pixels of type `T`, aligned for it.
+pub(crate) fn resize<T: PixelTrait>(
+    from: &[u8],
+    from_size: [usize; 2],
+    to: &mut [u8],
+    to_size: [usize; 2],
+    filter: Filter,
+) {
+    const FITS: &str = "the buffers match their sizes";
+    let from = TypedImageRef::<T>::from_buffer(from_size[0] as u32, from_size[1] as u32, from).expect(FITS);
+    let mut to = TypedImage::<T>::from_buffer(to_size[0] as u32, to_size[1] as u32, to).expect(FITS);
+    let filter = if filter == Filter::Bilinear { FilterType::Bilinear } else { FilterType::CatmullRom };
+    Resizer::new()
+        .resize_typed(&from, &mut to, &ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)))
+        .expect(FITS);
+}
