@@ -1,0 +1,150 @@
+//! One self-contained HTML page of results.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::plot::{Axis, Plot};
+use crate::roc::OperatingPoint;
+use crate::summary::Summary;
+use crate::table::{TextTable, summary_tables};
+use crate::text::escape_html;
+
+const STYLE: &str = "body{font:15px/1.45 system-ui,sans-serif;color:#1b1f24;background:#fff;max-width:80rem;margin:2rem auto;\
+padding:0 1rem}h2{font-size:1.15rem;margin:2rem 0 .5rem}h3{font-size:1rem;margin:1rem 0 .4rem}\
+table{border-collapse:collapse;display:block;overflow-x:auto;font-variant-numeric:tabular-nums}\
+td,th{padding:.25rem .6rem;text-align:right;border-bottom:1px solid #d8dde3;white-space:nowrap}\
+td:first-child,th:first-child{text-align:left}svg{max-width:100%;height:auto}\
+.mistakes{display:flex;flex-wrap:wrap;gap:1rem}.mistake{display:flex;gap:.4rem;border:1px solid #d8dde3;padding:.5rem}\
+figure{margin:0;width:112px;font-size:.8rem;overflow-wrap:anywhere}img{width:112px;height:112px;display:block}";
+
+/// A sample on the page.
+#[derive(Debug, Clone)]
+pub struct Shown {
+    /// Its identity.
+    pub identity: String,
+    /// Its file or row.
+    pub name: String,
+    /// A thumbnail, if it has an image.
+    pub png: Option<Vec<u8>>,
+}
+
+/// A probe that was given the wrong identity.
+#[derive(Debug, Clone)]
+pub struct Mistake {
+    /// The probe.
+    pub probe: Shown,
+    /// The gallery row that it was taken for.
+    pub chosen: Shown,
+    /// Its own identity's nearest row.
+    pub mate: Shown,
+    /// That identity's rank.
+    pub rank: usize,
+}
+
+/// What goes on the page. It has no scripts and loads nothing.
+#[derive(Debug, Clone, Copy)]
+pub struct Page<'a> {
+    /// The heading.
+    pub title: &'a str,
+    /// Paragraphs about the data and the protocol.
+    pub notes: &'a [String],
+    /// Each method's figures.
+    pub results: &'a [Summary],
+    /// The first method's worst mistakes.
+    pub mistakes: &'a [Mistake],
+}
+
+impl Page<'_> {
+    /// The whole document.
+    pub fn html(&self) -> String {
+        let title = escape_html(self.title);
+        let notes: String = self.notes.iter().map(|note| format!("<p>{}</p>\n", escape_html(note))).collect();
+        let tables: Vec<String> = summary_tables(self.results).iter().map(TextTable::html).collect();
+        // The table by pose is long, so it goes below the curves.
+        let by_pose = usize::from(self.results.first().is_some_and(|first| !first.by_pose.is_empty()));
+        let (above, below) = tables.split_at(tables.len() - by_pose);
+        format!(
+            "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
+             <meta name=\"viewport\" content=\"width=device-width\">\n\
+             <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n\
+             <title>{title}</title>\n<style>{STYLE}</style>\n<h1>{title}</h1>\n{notes}{}<h2>Curves</h2>\n{}{}{}{}</html>\n",
+            above.concat(),
+            self.curves(),
+            self.heat_maps(),
+            self.worst_mistakes(),
+            below.concat()
+        )
+    }
+
+    fn curves(&self) -> String {
+        let plot = |title: &str, x, y, points: &dyn Fn(&Summary) -> Vec<(f64, f64)>| {
+            let lines: Vec<_> = self.results.iter().map(|result| (result.method.clone(), points(result))).collect();
+            if lines.iter().all(|line| line.1.is_empty()) {
+                String::new()
+            } else {
+                Plot { title: title.into(), x, y, lines }.svg()
+            }
+        };
+        let ranks = self.results.iter().map(|result| result.cmc.len().min(20)).max().unwrap_or(1);
+        let fars = self.results.iter().flat_map(|result| &result.roc).map(|point| point.far);
+        let far = Axis::log("false accept rate", fars.filter(|&far| far > 0.0).fold(0.01, f64::min), 1.0);
+        let roc = |result: &Summary, y: fn(&OperatingPoint) -> f64| {
+            result.roc.iter().map(|point| (point.far, y(point))).collect()
+        };
+        let cmc = |result: &Summary| (1..=ranks).map(|rank| rank as f64).zip(result.cmc.iter().copied()).collect();
+        [
+            plot("CMC", Axis::linear("rank", 1.0, ranks as f64), Axis::linear("identification rate", 0.0, 1.0), &cmc),
+            plot("ROC", far.clone(), Axis::linear("true accept rate", 0.0, 1.0), &|result| {
+                roc(result, |point| point.tar)
+            }),
+            plot("DET", far, Axis::log("false reject rate", 0.001, 1.0), &|result| {
+                roc(result, |point| 1.0 - point.tar)
+            }),
+        ]
+        .concat()
+    }
+
+    fn heat_maps(&self) -> String {
+        let maps: String = self.results.iter().filter(|result| !result.pose_matrix.is_empty()).map(heat_map).collect();
+        if maps.is_empty() { maps } else { format!("<h2>Rank-1 by gallery pose and probe pose (%)</h2>\n{maps}") }
+    }
+
+    fn worst_mistakes(&self) -> String {
+        let Some(first) = self.results.first().filter(|_| !self.mistakes.is_empty()) else { return String::new() };
+        let figure = |role: &str, shown: &Shown| {
+            let (identity, name) = (escape_html(&shown.identity), escape_html(&shown.name));
+            let image =
+                |png| format!("<img alt=\"{name}\" src=\"data:image/png;base64,{}\">", BASE64_STANDARD.encode(png));
+            let image = shown.png.as_ref().map(image).unwrap_or_default();
+            format!("<figure>{image}<figcaption>{role}: <b>{identity}</b><br>{name}</figcaption></figure>")
+        };
+        let card = |Mistake { probe, chosen, mate, rank }: &Mistake| {
+            let figures = [figure("probe", probe), figure("taken for", chosen), figure(&format!("rank {rank}"), mate)];
+            format!("<div class=\"mistake\">{}</div>\n", figures.concat())
+        };
+        let cards: String = self.mistakes.iter().map(card).collect();
+        format!("<h2>Worst mistakes of {}</h2>\n<div class=\"mistakes\">\n{cards}</div>\n", escape_html(&first.method))
+    }
+}
+
+fn heat_map(result: &Summary) -> String {
+    let header: String = result.by_pose.iter().map(|group| format!("<th>{}</th>", escape_html(&group.pose))).collect();
+    let mut html = format!(
+        "<h3>{}</h3>\n<table class=\"heat\">\n<tr><th>gallery \\ probe</th>{header}</tr>\n",
+        escape_html(&result.method)
+    );
+    for cells in result.pose_matrix.chunk_by(|a, b| a.gallery == b.gallery) {
+        let cell = |pose: &String| match cells.iter().find(|cell| cell.probe == *pose) {
+            Some(cell) => {
+                let (lightness, ink) = (97.0 - 67.0 * cell.rank1, if cell.rank1 > 0.72 { "#fff" } else { "#000" });
+                format!(
+                    "<td style=\"background:hsl(205 75% {lightness:.0}%);color:{ink}\">{:.1}</td>",
+                    100.0 * cell.rank1
+                )
+            }
+            None => "<td></td>".into(),
+        };
+        let row: String = result.by_pose.iter().map(|group| cell(&group.pose)).collect();
+        html += &format!("<tr><th>{}</th>{row}</tr>\n", escape_html(&cells[0].gallery));
+    }
+    html + "</table>\n"
+}
