@@ -1,0 +1,104 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use crosspose::eval::{Page, RandomSplits, summary_tables};
+use crosspose::evaluate::{Conditions, Evaluation, GalleryPose, Plan, Splitting, import_scores};
+use crosspose::{Method, Output};
+
+use crate::console::Console;
+use crate::options::{Learning, MethodParser, Source};
+
+const MISTAKES_SHOWN: usize = 12;
+const SPLITS: &str = "Random splits, for input with no \"split\" column";
+
+#[derive(Args)]
+pub struct Evaluate {
+    /// A manifest, or a folder: DIR/<identity>/* or DIR/<identity>/<pose>/*
+    #[arg(required_unless_present = "import_scores")]
+    input: Option<PathBuf>,
+    /// Repeat it for several; nearest is always added [default: adpr if the samples have poses, else kissme]
+    #[arg(long = "method", value_name = "METHOD", value_parser = MethodParser, value_delimiter = ',', requires = "input")]
+    methods: Vec<Method>,
+    /// Run every method
+    #[arg(long, conflicts_with = "methods", requires = "input")]
+    all_methods: bool,
+    /// Print one JSON object, with rates as fractions
+    #[arg(long)]
+    json: bool,
+    /// Write a self-contained page with the curves, the pose matrix and the worst mistakes
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Write every score into this folder, in the forms that bob reads
+    #[arg(long, value_name = "DIR", requires = "input")]
+    scores: Option<PathBuf>,
+    /// Add another system's scores to the results
+    #[arg(long, value_name = "FILE")]
+    import_scores: Vec<PathBuf>,
+    /// Shrink probes and non-frontal training images by this factor, and enlarge them again
+    #[arg(long, value_name = "FACTOR")]
+    downscale: Option<f64>,
+    /// Do not tell the methods the probes' poses
+    #[arg(long)]
+    withhold_poses: bool,
+    /// How many splits
+    #[arg(long, value_name = "N", default_value_t = RandomSplits::default().count, help_heading = SPLITS)]
+    splits: usize,
+    /// The same seed gives the same splits
+    #[arg(long, default_value_t = RandomSplits::default().seed, help_heading = SPLITS)]
+    seed: u64,
+    /// The share of identities that train
+    #[arg(long, value_name = "SHARE", default_value_t = RandomSplits::default().train_share, help_heading = SPLITS)]
+    train_share: f64,
+    /// The share of test identities to leave out of the gallery, for an open-set test
+    #[arg(long, value_name = "SHARE", default_value_t = RandomSplits::default().unenrolled_share, help_heading = SPLITS)]
+    unenrolled_share: f64,
+    /// The pose to enrol each test identity in, or "all" [default: the most frontal]
+    #[arg(long, value_name = "POSE", help_heading = SPLITS)]
+    gallery_pose: Option<GalleryPose>,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    learning: Learning,
+}
+
+impl Evaluate {
+    pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
+        let inputs: Vec<PathBuf> = self.input.iter().chain(&self.import_scores).cloned().collect();
+        let report = self.report.as_deref().map(|file| Output::new(file, &self.source.files(&inputs))).transpose()?;
+        let imported =
+            self.import_scores.iter().map(|file| import_scores(file)).collect::<crosspose::Result<Vec<_>>>()?;
+        let Self { splits: count, train_share, unenrolled_share, seed, downscale, withhold_poses, .. } = self;
+        let plan = Plan {
+            methods: if self.all_methods { Method::ALL.to_vec() } else { self.methods },
+            training: self.learning.training()?,
+            splitting: Splitting {
+                random: RandomSplits { count, train_share, unenrolled_share, seed },
+                gallery: self.gallery_pose.unwrap_or_default(),
+            },
+            conditions: Conditions { downscale, withhold_poses },
+            scores: self.scores,
+            mistakes: if report.is_some() { MISTAKES_SHOWN } else { 0 },
+        };
+        let mut evaluation = match &self.input {
+            Some(file) => self
+                .source
+                .open(&[file])
+                .and_then(|input| self.source.run(console, |job| plan.evaluate(&input, job)))?,
+            None => Evaluation::default(),
+        };
+        evaluation.results.extend(imported);
+
+        let Evaluation { results, notes, mistakes, .. } = &evaluation;
+        if let Some(report) = report {
+            let title = format!("crosspose: {}", inputs[0].display());
+            report.write(|file| file.write_all(Page { title: &title, notes, results, mistakes }.html().as_bytes()))?;
+        }
+        if self.json {
+            return Ok(writeln!(out, "{}", serde_json::to_string(&evaluation)?)?);
+        }
+        notes.iter().try_for_each(|note| writeln!(out, "{note}"))?;
+        Ok(summary_tables(results).iter().try_for_each(|table| write!(out, "\n{table}"))?)
+    }
+}

@@ -1,0 +1,32 @@
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use crosspose::Output;
+
+use super::embed::save;
+use crate::console::Console;
+use crate::options::{Features, Source};
+
+#[derive(Args)]
+pub struct Extract {
+    /// Manifests, folders or images; every row is read, whatever its split
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
+    /// The file to write: float32, a row for each sample, NaN for one that was skipped
+    #[arg(short, long, value_name = "OUT.npy")]
+    output: PathBuf,
+    #[command(flatten)]
+    source: Source,
+    #[command(flatten)]
+    features: Features,
+}
+
+impl Extract {
+    pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
+        let output = Output::new(&self.output, &self.source.files(&self.inputs))?;
+        let (input, features) = (self.source.open(&self.inputs)?, self.features.choice());
+        save(&self.source.run(console, |job| features.extract(&input, job))?, output, &self.output, out)
+    }
+}

@@ -1,0 +1,66 @@
+//! A module for each command.
+
+mod demo;
+mod embed;
+mod enroll;
+mod evaluate;
+mod extract;
+mod gallery;
+mod identify;
+mod inspect;
+mod train;
+mod verify;
+
+use std::io::Write;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::console::Console;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Render a set of heads, train on it, and identify unseen ones at unseen poses
+    Demo(demo::Demo),
+    /// Learn a model from labelled samples
+    #[command(allow_negative_numbers = true)]
+    Train(train::Train),
+    /// Add samples to a gallery
+    #[command(alias = "enrol")]
+    Enroll(enroll::Enroll),
+    /// Find each probe's nearest identities in a gallery
+    #[command(allow_negative_numbers = true)]
+    Identify(identify::Identify),
+    /// Compare two samples
+    #[command(allow_negative_numbers = true)]
+    Verify(verify::Verify),
+    /// Write each sample's vector in the model's learned space
+    Embed(embed::Embed),
+    /// Write each sample's features, to reuse with --vectors
+    Extract(extract::Extract),
+    /// Train and test methods, and report their accuracy
+    #[command(allow_negative_numbers = true)]
+    Evaluate(evaluate::Evaluate),
+    /// Look into a gallery, or remove identities from it
+    #[command(subcommand)]
+    Gallery(gallery::GalleryCommand),
+    /// Show what a model holds and what its method chose
+    Inspect(inspect::Inspect),
+}
+
+impl Command {
+    pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
+        match self {
+            Self::Demo(command) => command.run(console, out),
+            Self::Train(command) => command.run(console, out),
+            Self::Enroll(command) => command.run(console, out),
+            Self::Identify(command) => command.run(console, out),
+            Self::Verify(command) => command.run(console, out),
+            Self::Embed(command) => command.run(console, out),
+            Self::Extract(command) => command.run(console, out),
+            Self::Evaluate(command) => command.run(console, out),
+            Self::Gallery(command) => command.run(out),
+            Self::Inspect(command) => command.run(out),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! Everything that goes to stderr: progress on a terminal, warnings and errors.
+
+use std::io::Write;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use crosspose::Job;
+use crosspose::core::{Progress, Step};
+use crosspose::eval::printable;
+use indicatif::{ProgressBar, ProgressStyle};
+
+/// Skipped samples past this many are only counted.
+const SKIPS_SHOWN: usize = 20;
+
+pub struct Console {
+    /// Draws nothing unless stderr is a terminal.
+    bar: ProgressBar,
+    skipped: AtomicUsize,
+}
+
+impl Console {
+    pub fn new() -> Self {
+        Self { bar: ProgressBar::new_spinner(), skipped: AtomicUsize::new(0) }
+    }
+
+    pub fn show(&self, Step { stage, done, total }: Step) {
+        if self.bar.is_hidden() {
+            return;
+        }
+        if self.bar.message() != stage {
+            let template =
+                if total > 1 { "{spinner} {msg} {wide_bar} {pos}/{len}, {eta} left" } else { "{spinner} {msg}" };
+            self.bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
+            self.bar.reset();
+            self.bar.set_message(stage);
+            self.bar.enable_steady_tick(Duration::from_millis(120));
+        }
+        self.bar.set_length(total as u64);
+        self.bar.set_position(done as u64);
+    }
+
+    pub fn say(&self, message: &str) {
+        // There is nowhere left to report a failure to.
+        self.bar.suspend(|| drop(writeln!(std::io::stderr(), "{}", printable(message))));
+    }
+
+    /// Runs `work` as a job that reports here, and clears the bar for the results.
+    pub fn run<T>(&self, weights: Option<PathBuf>, skip_broken: bool, work: impl FnOnce(&Job<'_>) -> T) -> T {
+        let progress = |step| {
+            self.show(step);
+            ControlFlow::Continue(())
+        };
+        let skip = |error: &crosspose::Error| {
+            if self.skipped.fetch_add(1, Relaxed) < SKIPS_SHOWN {
+                self.say(&format!("warning: skipped {error}"));
+            }
+        };
+        let result = work(&Job { progress: Progress(&progress), weights, skip_broken: skip_broken.then_some(&skip) });
+        self.bar.finish_and_clear();
+        result
+    }
+
+    pub fn finish(&self) {
+        self.bar.finish_and_clear();
+        match self.skipped.load(Relaxed) {
+            0 => {}
+            count => {
+                self.say(&format!("warning: skipped {} in all", counted(count, "broken sample", "broken samples")))
+            }
+        }
+    }
+}
+
+pub fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}

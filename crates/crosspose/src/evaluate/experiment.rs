@@ -1,0 +1,214 @@
+//! Protocols with their features read, on which any number of methods can be run.
+
+use std::borrow::Cow;
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::Instant;
+
+use crosspose_core::{Side, Vectors};
+use crosspose_eval::{Assessment, Protocol, Summary, assess};
+
+use super::labels::Labels;
+use super::{Sizes, leaks, scores};
+use crate::error::{Error, Result};
+use crate::extraction::Treatment;
+use crate::feature_space::FeatureReader;
+use crate::input::{Batch, Input};
+use crate::job::Job;
+use crate::method::Method;
+use crate::model::Model;
+use crate::settings::Settings;
+use crate::training::Training;
+
+/// A training sample this near to 0 degrees keeps its resolution.
+const FRONTAL_DEGREES: f64 = 10.0;
+
+/// What makes a test harder.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Conditions {
+    /// Shrink probes by this factor and enlarge them again, and, as the ADPR paper does, training images that are not
+    /// frontal.
+    pub downscale: Option<f64>,
+    /// Do not tell the methods the probes' poses.
+    pub withhold_poses: bool,
+}
+
+/// One method's results.
+#[derive(Debug, Clone)]
+pub struct Run {
+    /// Over all splits.
+    pub summary: Summary,
+    /// For each split.
+    pub trials: Vec<Assessment>,
+    /// The first split's model.
+    pub model: Model,
+}
+
+/// Checked protocols and their features.
+pub struct Experiment<'a> {
+    input: &'a Input,
+    protocols: Vec<Protocol>,
+    training: Training,
+    conditions: Conditions,
+    labels: Labels,
+    reader: FeatureReader,
+    sharp: Batch<'a>,
+    degraded: Option<Batch<'a>>,
+}
+
+impl<'a> Experiment<'a> {
+    /// Checks the protocols for leaks, and reads the features of every sample that they use.
+    pub fn prepare(
+        input: &'a Input,
+        protocols: Vec<Protocol>,
+        training: &Training,
+        conditions: Conditions,
+        job: &Job<'_>,
+    ) -> Result<Self> {
+        if conditions.downscale.is_some_and(|factor| !(factor >= 1.0 && factor.is_finite())) {
+            return Err(Error::Options("--downscale is the factor to shrink by, so it must be 1 or more".into()));
+        }
+        let labels = Labels::new(input, &training.poses)?;
+        require_mates(input, &labels, &protocols)?;
+        let rows = |wanted: &dyn Fn(usize, Option<Side>) -> bool| {
+            let all =
+                protocols.iter().flat_map(roles).flat_map(|(rows, role)| rows.iter().map(move |&row| (row, role)));
+            let mut rows: Vec<usize> = all.filter(|&(row, role)| wanted(row, role)).map(|(row, _)| row).collect();
+            rows.sort_unstable();
+            rows.dedup();
+            rows
+        };
+        let used = rows(&|_, _| true);
+        input.check(&used, job)?;
+        leaks::check(&input.listing, &protocols, &used)?;
+
+        let reader = training.features.open(
+            input,
+            if protocols[0].train.is_empty() { &protocols[0].gallery } else { &protocols[0].train },
+            job,
+        )?;
+        let is_low = |row, role| conditions.downscale.is_some() && is_degraded(input, training, row, role);
+        let read_low = |factor| reader.read(input, &rows(&is_low), Treatment::Degrade(factor), job);
+        let degraded = conditions.downscale.map(read_low).transpose()?;
+        let sharp = reader.read(input, &rows(&|row, role| !is_low(row, role)), Treatment::None, job)?;
+
+        let mut experiment = Self {
+            input,
+            protocols: Vec::new(),
+            training: training.clone(),
+            conditions,
+            labels,
+            reader,
+            sharp,
+            degraded,
+        };
+        let readable = |protocol: &Protocol| {
+            let keep = |(rows, role): (&Vec<usize>, _)| {
+                rows.iter().copied().filter(|&row| experiment.find(row, role).is_some()).collect()
+            };
+            let [train, gallery, probes] = roles(protocol).map(keep);
+            Protocol { train, gallery, probes }
+        };
+        experiment.protocols = protocols.iter().map(readable).collect();
+        require_mates(input, &experiment.labels, &experiment.protocols).map(|()| experiment)
+    }
+
+    /// The protocols, less any samples that were skipped.
+    pub fn protocols(&self) -> &[Protocol] {
+        &self.protocols
+    }
+
+    /// The size of the first protocol.
+    pub fn sizes(&self) -> Sizes {
+        let [train, gallery, probes] = roles(&self.protocols[0]).map(|(rows, _)| rows);
+        let identities =
+            |rows: &[usize]| rows.iter().map(|&row| self.labels.of_rows[row].identity).collect::<HashSet<_>>();
+        Sizes {
+            splits: self.protocols.len(),
+            train: train.len(),
+            gallery: gallery.len(),
+            probes: probes.len(),
+            gallery_identities: identities(gallery).len(),
+            shared_identities: (&identities(gallery) | &identities(probes)).intersection(&identities(train)).count(),
+        }
+    }
+
+    fn find(&self, row: usize, role: Option<Side>) -> Option<&[f32]> {
+        let degraded = self.degraded.as_ref().filter(|_| is_degraded(self.input, &self.training, row, role));
+        let batch = degraded.unwrap_or(&self.sharp);
+        batch.rows.binary_search(&row).ok().map(|index| batch.features.row(index))
+    }
+
+    /// The features of a protocol's rows, as they are in a role; no side means training.
+    pub fn features(&self, rows: &[usize], role: Option<Side>) -> Vectors {
+        let values: Vec<&[f32]> = rows.iter().filter_map(|&row| self.find(row, role)).collect();
+        Vectors::new(values.concat(), self.sharp.features.width())
+    }
+
+    /// Trains and tests one method on every protocol. With `scores`, it writes them all to that folder.
+    pub fn run(&self, method: Method, settings: &Settings, scores: Option<&Path>, job: &Job<'_>) -> Result<Run> {
+        let training = Training { settings: settings.clone(), ..self.training.clone() };
+        let (mut trials, mut first, mut fitting, mut matching) = (Vec::new(), None, 0.0, 0.0);
+        for (split, Protocol { train, gallery, probes }) in self.protocols.iter().enumerate() {
+            job.progress.step(method.name(), split, self.protocols.len())?;
+            let (features, start) = (Cow::Owned(self.features(train, None)), Instant::now());
+            let model = training.fit(method, self.input, &self.reader, train, features, job)?;
+            fitting += start.elapsed().as_secs_f64();
+
+            let start = Instant::now();
+            let encode = |rows: &[usize], side| {
+                let withheld = side == Side::Probe && self.conditions.withhold_poses;
+                let poses = if withheld { None } else { model.poses_of(self.input, rows)? };
+                model.encode(side, Cow::Owned(self.features(rows, Some(side))), poses.as_deref())
+            };
+            let (enrolled, asked) = (encode(gallery, Side::Gallery)?, encode(probes, Side::Probe)?);
+            let distances = |rows| {
+                crosspose_search::distances(model.matcher().distance(), asked.rows().slice(rows), enrolled.rows())
+            };
+            matching += start.elapsed().as_secs_f64();
+            let mut compared = 0;
+            trials.push(assess(&self.labels.select(gallery), &self.labels.select(probes), |rows| {
+                job.progress.step("matching", rows.start, probes.len())?;
+                let (start, block) = (Instant::now(), distances(rows.clone()));
+                // The metrics' second pass over a large trial is not the method's time.
+                if rows.end > compared {
+                    (compared, matching) = (rows.end, matching + start.elapsed().as_secs_f64());
+                }
+                Ok::<_, Error>(block.into_values())
+            })?);
+            if let Some(folder) = scores {
+                let name =
+                    if self.protocols.len() == 1 { method.to_string() } else { format!("{method}-{}", split + 1) };
+                scores::export(folder, &name, &self.input.listing, &self.labels, &self.protocols[split], &distances)?;
+            }
+            first.get_or_insert(model);
+        }
+        let per_split = |seconds: f64| Some(seconds / trials.len() as f64);
+        let summary = Summary::new(method.name(), &trials, &self.labels.poses);
+        let summary = Summary { fit_seconds: per_split(fitting), match_seconds: per_split(matching), ..summary };
+        Ok(Run { summary, trials, model: first.expect("there is a protocol") })
+    }
+}
+
+fn roles(protocol: &Protocol) -> [(&Vec<usize>, Option<Side>); 3] {
+    [(&protocol.train, None), (&protocol.gallery, Some(Side::Gallery)), (&protocol.probes, Some(Side::Probe))]
+}
+
+fn is_degraded(input: &Input, training: &Training, row: usize, role: Option<Side>) -> bool {
+    let turned = |pose: f64| crosspose_core::wrap_degrees(pose).abs() > FRONTAL_DEGREES;
+    role.map_or_else(
+        || input.pose(row, &training.poses).is_ok_and(|pose| pose.is_some_and(turned)),
+        |side| side == Side::Probe,
+    )
+}
+
+fn require_mates(input: &Input, labels: &Labels, protocols: &[Protocol]) -> Result<()> {
+    let has_mate = |protocol: &Protocol| {
+        let enrolled: HashSet<usize> = protocol.gallery.iter().map(|&row| labels.of_rows[row].identity).collect();
+        protocol.probes.iter().any(|&row| enrolled.contains(&labels.of_rows[row].identity))
+    };
+    if !protocols.is_empty() && protocols.iter().all(has_mate) {
+        return Ok(());
+    }
+    Err(Error::from(crosspose_eval::Error::NoMates).at(input.listing.whole()))
+}

@@ -1,0 +1,50 @@
+//! Probes that were also trained on or enrolled.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use crosspose_dataset::Listing;
+use crosspose_eval::Protocol;
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_128;
+
+use crate::error::Result;
+
+#[derive(PartialEq, Eq, Hash)]
+enum Image {
+    /// A file's checksum.
+    Content(u128),
+    /// For a file that is the only one of its size, or is not there.
+    Path(PathBuf),
+}
+
+/// Fails if a probe is the same part of the same image, under any name, as a training or gallery sample.
+pub(super) fn check(listing: &Listing, protocols: &[Protocol], used: &[usize]) -> Result<()> {
+    let sizes: Vec<Option<u64>> =
+        used.par_iter().map(|&row| Some(listing.image_path(row)?.metadata().ok()?.len())).collect();
+    let mut alike: HashMap<u64, usize> = HashMap::new();
+    sizes.iter().flatten().for_each(|&size| *alike.entry(size).or_default() += 1);
+    let recognise = |(&row, size): (&usize, &Option<u64>)| {
+        let path = listing.image_path(row)?;
+        let content = size.filter(|size| alike[size] > 1).and_then(|_| std::fs::read(&path).ok());
+        let crop =
+            listing.records()[row].region.as_ref().and_then(|region| region.crop).map(|crop| crop.map(f64::to_bits));
+        let landmarks = listing.landmarks_path(row).filter(|_| crop.is_none());
+        Some((row, (content.map_or(Image::Path(path), |bytes| Image::Content(xxh3_128(&bytes))), crop, landmarks)))
+    };
+    let samples: HashMap<usize, _> = used.par_iter().zip(&sizes).filter_map(recognise).collect();
+
+    for Protocol { train, gallery, probes } in protocols {
+        let roles = train.iter().map(|row| (row, "training")).chain(gallery.iter().map(|row| (row, "gallery")));
+        let seen: HashMap<_, _> = roles.filter_map(|(row, role)| Some((samples.get(row)?, (*row, role)))).collect();
+        if let Some((probe, &(other, role))) = probes.iter().find_map(|row| Some((*row, seen.get(samples.get(row)?)?)))
+        {
+            let (name, place) = (listing.name(probe), listing.place(other));
+            let problem = format!(
+                "the probe {name} is also a {role} image ({place}); that leak would flatter the results, so remove one"
+            );
+            return Err(listing.place(probe).invalid(problem).into());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! The probes that a method got most wrong, with thumbnails.
+
+use std::io::Cursor;
+
+use crosspose_dataset::Listing;
+use crosspose_eval::{Assessment, Mistake, Protocol, Shown};
+use crosspose_features::{Filter, Picture};
+use rayon::prelude::*;
+
+use crate::input::Input;
+
+const THUMBNAIL_SIDE: usize = 112;
+
+/// The `count` probes whose own identity ranked lowest.
+pub(super) fn worst(input: &Input, protocol: &Protocol, trial: &Assessment, count: usize) -> Vec<Mistake> {
+    let outcomes = protocol.probes.iter().zip(&trial.outcomes);
+    let mut wrong: Vec<_> =
+        outcomes.filter_map(|(&probe, o)| Some((probe, o.mate.filter(|mate| mate.rank > 1)?, o.rival?.0))).collect();
+    wrong.sort_by_key(|(_, mate, _)| std::cmp::Reverse(mate.rank));
+    wrong.truncate(count);
+    let show = |row: usize| Shown {
+        identity: input.listing.records()[row].identity.clone().unwrap_or_default(),
+        name: input.listing.name(row),
+        png: thumbnail(&input.listing, row),
+    };
+    let describe = |(probe, mate, rival): (usize, crosspose_eval::Mate, usize)| Mistake {
+        probe: show(probe),
+        chosen: show(protocol.gallery[rival]),
+        mate: show(protocol.gallery[mate.row]),
+        rank: mate.rank,
+    };
+    wrong.into_par_iter().map(describe).collect()
+}
+
+/// None if there is no image to show, as is usual beside ready vectors.
+fn thumbnail(listing: &Listing, row: usize) -> Option<Vec<u8>> {
+    let mut picture = Picture::open(&listing.image_path(row)?).ok()?;
+    if let Some(crop) = listing.records()[row].region.as_ref().and_then(|region| region.crop) {
+        picture = picture.crop(crop).ok()?;
+    }
+    let mut png = Cursor::new(Vec::new());
+    picture.resized([THUMBNAIL_SIDE; 2], Filter::Bicubic).to_rgb8().write_to(&mut png, image::ImageFormat::Png).ok()?;
+    Some(png.into_inner())
+}

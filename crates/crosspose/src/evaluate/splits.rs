@@ -1,0 +1,86 @@
+//! An input's protocols: its own `split` column, or random splits by identity.
+
+use std::str::FromStr;
+
+use crosspose_core::wrap_degrees;
+use crosspose_dataset::{Pose, PoseNames, Split};
+use crosspose_eval::{Protocol, RandomSplits};
+
+use super::labels::Labels;
+use crate::error::{Error, Result};
+use crate::input::Input;
+
+/// Which of a test identity's samples are enrolled in a random split.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum GalleryPose {
+    /// The most frontal one, or a random one if there are no poses.
+    #[default]
+    Frontal,
+    /// The one nearest to this pose.
+    Nearest(Pose),
+    /// One in each pose, which fills the whole pose matrix.
+    All,
+}
+
+impl FromStr for GalleryPose {
+    type Err = std::convert::Infallible;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        Ok(if text.eq_ignore_ascii_case("all") { Self::All } else { Self::Nearest(Pose::parse(text)) })
+    }
+}
+
+/// How to split an input that has no `split` column.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Splitting {
+    /// How identities are drawn.
+    pub random: RandomSplits,
+    /// What is enrolled of each.
+    pub gallery: GalleryPose,
+}
+
+impl Splitting {
+    /// At least one protocol, each with a gallery and probes.
+    pub fn protocols(&self, input: &Input, names: &PoseNames) -> Result<Vec<Protocol>> {
+        let listing = &input.listing;
+        if listing.has_splits() {
+            if *self != Self::default() {
+                return Err(listing
+                    .whole()
+                    .invalid("this has its own \"split\" column; leave out the options for random splits")
+                    .into());
+            }
+            let train = listing.select(Split::Train).unwrap_or_default();
+            return Ok(vec![Protocol {
+                train,
+                gallery: listing.select(Split::Gallery)?,
+                probes: listing.select(Split::Probe)?,
+            }]);
+        }
+        let rows = 0..listing.records().len();
+        let identities =
+            rows.clone().map(|row| listing.identity(row)).collect::<crosspose_dataset::Result<Vec<_>>>()?;
+        let wanted = match &self.gallery {
+            GalleryPose::Nearest(pose) => names.degrees(pose).map_err(Error::Options)?,
+            _ => 0.0,
+        };
+        let poses = rows.map(|row| input.pose(row, names)).collect::<Result<Vec<_>>>()?;
+        let away = |row: &&usize| poses[**row].map_or(f64::INFINITY, |pose| wrap_degrees(pose - wanted).abs());
+        let labels = Labels::new(input, names)?;
+        let enrol = |rows: &[usize]| {
+            if self.gallery != GalleryPose::All {
+                return rows.iter().min_by(|a, b| away(a).total_cmp(&away(b))).copied().into_iter().collect();
+            }
+            let mut seen = std::collections::HashSet::new();
+            rows.iter().copied().filter(|&row| seen.insert(labels.of_rows[row].pose)).collect()
+        };
+        let protocols = self.random.draw(&identities, enrol).map_err(|error| Error::from(error).at(listing.whole()))?;
+        if protocols.iter().any(|protocol| protocol.probes.is_empty()) {
+            return Err(listing
+                .whole()
+                .invalid("no sample is left to be a probe once the gallery is chosen; add more of each identity")
+                .into());
+        }
+        Ok(protocols)
+    }
+}

@@ -1,0 +1,97 @@
+//! Images to features, on all threads, holding one image for each.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+
+use crosspose_core::{Rows, Vectors, check_values};
+use crosspose_dataset::{Listing, read_landmarks};
+use crosspose_features::{Extractor, Picture, Point, Subject};
+
+use crate::error::{Error, Result};
+use crate::job::Job;
+
+/// A change made to a picture before its features are computed.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(crate) enum Treatment {
+    None,
+    /// Down by this factor and up again.
+    Degrade(f64),
+}
+
+/// The rows that could be read, and their features.
+pub(crate) fn extract(
+    listing: &Listing,
+    rows: &[usize],
+    extractor: &Extractor,
+    treatment: Treatment,
+    job: &Job<'_>,
+) -> Result<(Vec<usize>, Vectors)> {
+    let width = extractor.width();
+    let mut values = vec![0.0; rows.len() * width];
+    let (queue, failures) = (Mutex::new(values.chunks_exact_mut(width).enumerate()), Mutex::new(Vec::new()));
+    let (done, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let next = || queue.lock().ok()?.next().filter(|_| !stop.load(Relaxed));
+    let work = || -> Result<()> {
+        while let Some((index, out)) = next() {
+            match extract_one(listing, rows[index], extractor, treatment) {
+                Ok(features) => out.copy_from_slice(&features),
+                Err(error) => {
+                    stop.fetch_or(job.skip_broken.is_none(), Relaxed);
+                    failures.lock().expect("no worker panics").push((index, error.at(listing.place(rows[index]))));
+                }
+            }
+            let reported = job.progress.step("reading images", done.fetch_add(1, Relaxed) + 1, rows.len());
+            reported.inspect_err(|_| stop.store(true, Relaxed))?;
+        }
+        Ok(())
+    };
+    // Threads of their own: a rayon worker that waits for a network's pool would start on more images meanwhile.
+    std::thread::scope(|scope| {
+        let others: Vec<_> = (1..rayon::current_num_threads().min(rows.len())).map(|_| scope.spawn(work)).collect();
+        work().and(others.into_iter().try_for_each(|other| other.join().expect("no worker panics")))
+    })?;
+
+    let mut failures = failures.into_inner().expect("no worker panics");
+    failures.sort_by_key(|(index, _)| *index);
+    let failed: Vec<usize> = failures.iter().map(|(index, _)| *index).collect();
+    failures.into_iter().try_for_each(|(_, error)| job.skip(error))?;
+    let mut kept = Vec::new();
+    for (index, &row) in rows.iter().enumerate().filter(|(index, _)| failed.binary_search(index).is_err()) {
+        values.copy_within(index * width..(index + 1) * width, kept.len() * width);
+        kept.push(row);
+    }
+    values.truncate(kept.len() * width);
+    Ok((kept, Vectors::new(values, width)))
+}
+
+fn extract_one(listing: &Listing, row: usize, extractor: &Extractor, treatment: Treatment) -> Result<Vec<f32>> {
+    let mut picture = Picture::open(&image_path(listing, row)?)?;
+    if let Treatment::Degrade(factor) = treatment {
+        picture = picture.degraded(factor);
+    }
+    let wanted = extractor.recipe().landmark_count().is_some();
+    let landmarks: Vec<Point> =
+        listing.landmarks_path(row).filter(|_| wanted).map_or(Ok(Vec::new()), |file| read_landmarks(&file))?;
+    let crop = listing.records()[row].region.as_ref().and_then(|region| region.crop);
+    let features = extractor.extract(&Subject { picture: &picture, crop, landmarks: &landmarks })?;
+    check_values(Rows::new(&features, features.len()))
+        .map_err(|_| Error::Options("its features are not finite".into()))?;
+    Ok(features)
+}
+
+fn image_path(listing: &Listing, row: usize) -> Result<std::path::PathBuf> {
+    let problem = "there is no image; fill in the \"path\" column, or give ready features with --vectors";
+    listing.image_path(row).ok_or_else(|| Error::Options(problem.into()))
+}
+
+/// Finds a missing image before any is decoded.
+pub(crate) fn require_images(listing: &Listing, rows: &[usize]) -> Result<()> {
+    let require = |row: usize| {
+        let file = image_path(listing, row)?;
+        file.metadata().map(drop).map_err(|error| {
+            let problem = format!("{error}; a manifest's paths are relative to the manifest");
+            Error::Features(crosspose_features::Error::File { file, problem })
+        })
+    };
+    rows.iter().try_for_each(|&row| require(row).map_err(|error: Error| error.at(listing.place(row))))
+}

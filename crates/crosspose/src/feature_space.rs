@@ -1,0 +1,183 @@
+//! Which features a model takes, and how their parts are weighed.
+
+use std::borrow::Cow;
+
+use crosspose_core::{Rows, Vectors};
+use crosspose_dataset::{Split, read_landmarks};
+use crosspose_features::{Extractor, Recipe, RecipeOptions};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::extraction::Treatment;
+use crate::input::{Batch, Input};
+use crate::job::Job;
+
+const DEFAULT_FEATURES: &str = "pixels";
+
+/// The features to train on.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct FeatureChoice {
+    /// Such as `dinov2+color`; `pixels` by default. Beside ready vectors, it says how they were made, so that the
+    /// model can take images later.
+    pub names: Option<String>,
+    /// What refines them.
+    pub options: RecipeOptions,
+    /// Each part's share of the distance, once all are brought to equal variance. By default equal.
+    pub weights: Vec<f64>,
+}
+
+/// A choice with its networks loaded.
+pub(crate) struct FeatureReader {
+    extractor: Option<Extractor>,
+    /// The length and weight of each run of values.
+    groups: Vec<(usize, f64)>,
+}
+
+impl FeatureChoice {
+    /// The features of every sample, to give back later as ready vectors. A skipped sample's row is NaN.
+    pub fn extract(&self, input: &Input, job: &Job<'_>) -> Result<Vectors> {
+        let all: Vec<usize> = (0..input.listing.records().len()).collect();
+        input.check(&all, job)?;
+        let reader = self.open(input, &input.listing.select(Split::Train).unwrap_or_else(|_| all.clone()), job)?;
+        let batch = reader.read(input, &all, Treatment::None, job)?;
+        Ok(spread(batch.features.into_owned(), &batch.rows, all.len()))
+    }
+
+    /// `training` are the rows whose landmarks set the recipe's shape.
+    pub(crate) fn open(&self, input: &Input, training: &[usize], job: &Job<'_>) -> Result<FeatureReader> {
+        let names = match (self.names.as_deref(), input.ready()) {
+            (None, Some(_)) if *self != Self::default() => {
+                return Err(Error::Options(
+                    "feature options need --features; ready vectors are taken as they are".into(),
+                ));
+            }
+            (None, Some((_, width))) => return Ok(FeatureReader { extractor: None, groups: vec![(width, 1.0)] }),
+            (names, _) => names.unwrap_or(DEFAULT_FEATURES),
+        };
+        let mut shapes = Vec::new();
+        if Recipe::wants_landmarks(names, &self.options) {
+            for (row, file) in training.iter().filter_map(|&row| Some((row, input.listing.landmarks_path(row)?))) {
+                match read_landmarks(&file) {
+                    Ok(shape) => shapes.push(shape),
+                    // It is reported, and skipped, when its image is read.
+                    Err(_) if job.skip_broken.is_some() => {}
+                    Err(error) => return Err(Error::from(error).at(input.listing.place(row))),
+                }
+            }
+        }
+        let recipe = Recipe::new(names, &self.options, &shapes)?;
+        let weights = if self.weights.is_empty() { vec![1.0; recipe.parts.len()] } else { self.weights.clone() };
+        if weights.len() != recipe.parts.len() || !weights.iter().all(|weight| (1e-6..=1e6).contains(weight)) {
+            return Err(Error::Options(format!(
+                "--feature-weights needs one positive number for each part of {recipe}"
+            )));
+        }
+        let extractor = load(&recipe, job)?;
+        require_width(input, extractor.width(), &format!("the features {recipe} have"))?;
+        let weigh = |(lengths, weight): (Vec<usize>, f64)| lengths.into_iter().map(move |length| (length, weight));
+        Ok(FeatureReader {
+            groups: extractor.groups().into_iter().zip(weights).flat_map(weigh).collect(),
+            extractor: Some(extractor),
+        })
+    }
+}
+
+/// Rows at their places among `count`, with NaN between.
+pub(crate) fn spread(values: Vectors, rows: &[usize], count: usize) -> Vectors {
+    if rows.len() == count {
+        return values;
+    }
+    let mut all = Vectors::new(vec![f32::NAN; count * values.width()], values.width());
+    rows.iter().zip(values.rows().iter()).for_each(|(&row, values)| all.row_mut(row).copy_from_slice(values));
+    all
+}
+
+fn load(recipe: &Recipe, job: &Job<'_>) -> Result<Extractor> {
+    let report = |done: u64, total: u64| {
+        drop(job.progress.step("downloading weights (KiB)", done as usize >> 10, total as usize >> 10))
+    };
+    Ok(Extractor::new(recipe, job.weights.as_deref(), &report)?)
+}
+
+fn require_width(input: &Input, width: usize, whose: &str) -> Result<()> {
+    match input.ready() {
+        Some((file, found)) if found != width => {
+            let problem = format!("these vectors have the wrong dimension: {found} values each, where {whose} {width}");
+            Err(crosspose_dataset::Error::invalid(file, problem).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+impl FeatureReader {
+    pub fn read<'a>(&self, input: &'a Input, rows: &[usize], treatment: Treatment, job: &Job<'_>) -> Result<Batch<'a>> {
+        input.read(rows, self.extractor.as_ref(), treatment, job)
+    }
+
+    /// Scales each of several runs of values to a total variance, over `training`, equal to its weight.
+    pub fn space(&self, training: Rows<'_>) -> FeatureSpace {
+        let (mut groups, mut start) = (Vec::new(), 0);
+        for &(length, weight) in &self.groups {
+            let variance = if self.groups.len() > 1 { total_variance(training, start, length) } else { 0.0 };
+            groups
+                .push(Group { length, scale: if variance > 1e-20 { (weight / variance).sqrt() as f32 } else { 1.0 } });
+            start += length;
+        }
+        FeatureSpace { recipe: self.extractor.as_ref().map(|extractor| extractor.recipe().clone()), groups }
+    }
+}
+
+fn total_variance(rows: Rows<'_>, start: usize, length: usize) -> f64 {
+    let values = || rows.iter().map(|row| row[start..][..length].iter().map(|&value| f64::from(value)));
+    let (mut means, count) = (vec![0.0; length], rows.len().max(1) as f64);
+    values().for_each(|row| means.iter_mut().zip(row).for_each(|(mean, value)| *mean += value / count));
+    values().flat_map(|row| row.zip(&means).map(|(value, mean)| (value - mean).powi(2))).sum::<f64>() / count
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+struct Group {
+    length: usize,
+    scale: f32,
+}
+
+/// The features that a model takes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct FeatureSpace {
+    recipe: Option<Recipe>,
+    groups: Vec<Group>,
+}
+
+impl FeatureSpace {
+    /// Ready vectors of `width` values, taken as they are.
+    pub fn ready(width: usize) -> Self {
+        Self { recipe: None, groups: vec![Group { length: width, scale: 1.0 }] }
+    }
+
+    /// How they are computed from an image; none if the model knows only ready vectors.
+    pub fn recipe(&self) -> Option<&Recipe> {
+        self.recipe.as_ref()
+    }
+
+    /// The number of values for a sample.
+    pub fn width(&self) -> usize {
+        self.groups.iter().map(|group| group.length).sum()
+    }
+
+    /// Loads the networks, if `input` will need them.
+    pub(crate) fn open(&self, input: &Input, job: &Job<'_>) -> Result<FeatureReader> {
+        require_width(input, self.width(), "the model takes")?;
+        let extractor =
+            self.recipe.as_ref().filter(|_| input.ready().is_none()).map(|recipe| load(recipe, job)).transpose()?;
+        Ok(FeatureReader { extractor, groups: Vec::new() })
+    }
+
+    pub(crate) fn weigh(&self, features: &mut Cow<'_, Vectors>) {
+        if self.groups.iter().any(|group| group.scale != 1.0) {
+            let scales: Vec<f32> =
+                self.groups.iter().flat_map(|group| std::iter::repeat_n(group.scale, group.length)).collect();
+            for row in features.to_mut().values_mut().chunks_exact_mut(scales.len()) {
+                row.iter_mut().zip(&scales).for_each(|(value, scale)| *value *= scale);
+            }
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Files that appear whole or not at all.
+
+use std::fs::File;
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use crosspose_dataset::Error as FileError;
+use tempfile::NamedTempFile;
+
+use crate::error::Result;
+use crate::model_file::is_model;
+
+/// A place that was found fit to write to, before the long work that fills it.
+///
+/// The file is readable by its owner alone, since features, scores and thumbnails can all be biometric data.
+#[derive(Debug)]
+pub struct Output {
+    file: PathBuf,
+}
+
+pub(crate) fn first_bytes(file: &Path) -> io::Result<Vec<u8>> {
+    let mut start = Vec::new();
+    File::open(file)?.take(64).read_to_end(&mut start).map(|_| start)
+}
+
+pub(crate) fn is_gallery(start: &[u8]) -> bool {
+    start.starts_with(b"SQLite format 3\0")
+}
+
+impl Output {
+    /// For any file but a model. It will not replace a model, a gallery or one of `inputs`.
+    pub fn new(file: &Path, inputs: &[&Path]) -> Result<Self> {
+        let output = Self::for_model(file, inputs)?;
+        if first_bytes(&output.file).is_ok_and(|start| is_model(&start)) {
+            return Err(FileError::invalid(file, "this is a model, which would be lost; choose another output").into());
+        }
+        Ok(output)
+    }
+
+    /// For a model. It will not replace a gallery or one of `inputs`.
+    pub fn for_model(file: &Path, inputs: &[&Path]) -> Result<Self> {
+        // Through a link, it is the target that is replaced.
+        let resolved = file.canonicalize().or_else(|_| std::path::absolute(file)).map_err(FileError::io(file))?;
+        let problem = if resolved.exists() && !resolved.is_file() {
+            "this is not a regular file"
+        } else if inputs.iter().any(|input| input.canonicalize().is_ok_and(|input| input == resolved)) {
+            "this is one of the inputs, which would be lost"
+        } else if first_bytes(&resolved).is_ok_and(|start| is_gallery(&start)) {
+            "this is a gallery, which would be lost"
+        } else {
+            let output = Self { file: resolved };
+            let cannot = |error: io::Error| {
+                FileError::invalid(file, format!("its folder cannot be written to ({})", error.kind()))
+            };
+            return Ok(output.partial().map_err(cannot).map(|_| output)?);
+        };
+        Err(FileError::invalid(file, format!("{problem}; choose another output")).into())
+    }
+
+    fn folder(&self) -> &Path {
+        self.file.parent().unwrap_or(&self.file)
+    }
+
+    fn partial(&self) -> io::Result<NamedTempFile> {
+        tempfile::Builder::new().prefix(".crosspose-").tempfile_in(self.folder())
+    }
+
+    /// Fills a new file and then puts it in place.
+    pub fn write(self, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+        let finish = || {
+            let partial = self.partial()?;
+            let mut out = BufWriter::with_capacity(1 << 16, partial.as_file());
+            fill(&mut out)?;
+            out.into_inner()?.sync_all()?;
+            partial.persist(&self.file)?;
+            // The new name outlasts a power cut only once its folder is synced, which some systems cannot do.
+            let _ = File::open(self.folder()).and_then(|folder| folder.sync_all());
+            Ok(())
+        };
+        Ok(finish().map_err(FileError::io(&self.file))?)
+    }
+}

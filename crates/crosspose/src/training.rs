@@ -1,0 +1,133 @@
+//! From labelled samples to a model.
+
+use std::borrow::Cow;
+
+use crosspose_core::{Fitted, Mat, MatRef, TrainingSet, Vectors};
+use crosspose_dataset::{PoseNames, Split};
+use crosspose_features::Part;
+
+use crate::error::{Error, Result};
+use crate::extraction::Treatment;
+use crate::feature_space::{FeatureChoice, FeatureReader};
+use crate::input::Input;
+use crate::job::Job;
+use crate::learned::Learned;
+use crate::method::Method;
+use crate::model::Model;
+use crate::settings::Settings;
+
+/// Everything that decides a model, apart from its data.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Training {
+    /// By default `adpr` if the samples have poses, and `kissme` if not.
+    pub method: Option<Method>,
+    /// The method's options.
+    pub settings: Settings,
+    /// The features.
+    pub features: FeatureChoice,
+    /// How poses become angles.
+    pub poses: PoseNames,
+    /// The greatest distance that counts as the same identity.
+    pub threshold: Option<f32>,
+}
+
+impl Training {
+    /// Learns from the input's training rows, or from all of them if it has no splits.
+    pub fn train(&self, input: &Input, job: &Job<'_>) -> Result<Model> {
+        let rows = input.listing.select(Split::Train)?;
+        let method = self.method_for(input, &rows);
+        self.settings.check(&[method])?;
+        self.check_labels(method, input, &rows)?;
+        input.check(&rows, job)?;
+        let reader = self.features.open(input, &rows, job)?;
+        let batch = reader.read(input, &rows, Treatment::None, job)?;
+        self.fit(method, input, &reader, &batch.rows, batch.features, job)
+    }
+
+    pub(crate) fn method_for(&self, input: &Input, rows: &[usize]) -> Method {
+        let has_poses = rows.iter().any(|&row| input.listing.records()[row].pose.is_some());
+        self.method.unwrap_or(if has_poses { Method::Adpr } else { Method::Kissme })
+    }
+
+    /// Finds what would stop the fit and needs no features to find.
+    pub(crate) fn check_labels(&self, method: Method, input: &Input, rows: &[usize]) -> Result<()> {
+        crate::model::check_threshold(self.threshold)?;
+        if method == Method::Nearest {
+            return Ok(());
+        }
+        let blank = Mat::zeros(rows.len(), 1);
+        let data = self.label(method, input, rows, blank.as_ref())?;
+        let check = || {
+            if method.pose_use().required {
+                let regions = self
+                    .settings
+                    .regions
+                    .map_or(Ok(data.clone()), |count| data.clone().with_max_regions(count))?
+                    .regions()?;
+                method.pose_use().frontal.then(|| regions.frontal()).transpose()?;
+            }
+            let unmatched = method != Method::Pca && data.identity_count() == data.len();
+            if unmatched { Err(crosspose_core::Error::NoMatchedPairs) } else { Ok(()) }
+        };
+        check().map_err(|error| Error::from(error).at(input.listing.whole()))
+    }
+
+    fn label<'a>(
+        &self,
+        method: Method,
+        input: &Input,
+        rows: &[usize],
+        samples: MatRef<'a, f64>,
+    ) -> Result<TrainingSet<'a>> {
+        let identities =
+            rows.iter().map(|&row| input.listing.identity(row)).collect::<crosspose_dataset::Result<Vec<_>>>()?;
+        let blame = |error| Error::from(error).at(input.listing.whole());
+        let data = TrainingSet::new(samples, identities).map_err(blame)?;
+        let poses = match rows.iter().map(|&row| input.pose(row, &self.poses)).collect::<Result<Vec<_>>>() {
+            Err(_) if !method.pose_use().required => return Ok(data),
+            poses => poses?,
+        };
+        match poses.iter().position(Option::is_none) {
+            None => data.with_poses(&poses.into_iter().flatten().collect::<Vec<_>>()).map_err(blame),
+            Some(missing) if method.pose_use().required && poses.iter().any(Option::is_some) => {
+                let problem = format!("there is no pose, and {method} needs that of every training sample");
+                Err(input.listing.place(rows[missing]).invalid(problem).into())
+            }
+            Some(_) => Ok(data),
+        }
+    }
+
+    pub(crate) fn fit(
+        &self,
+        method: Method,
+        input: &Input,
+        reader: &FeatureReader,
+        rows: &[usize],
+        mut features: Cow<'_, Vectors>,
+        job: &Job<'_>,
+    ) -> Result<Model> {
+        let space = reader.space(features.rows());
+        let Fitted { model: learned, report } = if method == Method::Nearest {
+            Learned::nearest(space.width())
+        } else {
+            space.weigh(&mut features);
+            let samples = features.rows().to_f64();
+            drop(features);
+            // As in the paper, each landmark's descriptor is learned apart.
+            let landmarks = match space.recipe().map(|recipe| &recipe.parts[..]) {
+                Some([Part::Sift { landmarks, .. }]) => *landmarks,
+                _ => None,
+            };
+            let settings = Settings { blocks: self.settings.blocks.or(landmarks), ..self.settings.clone() };
+            let data = self.label(method, input, rows, samples.as_ref())?;
+            let Fitted { model, report } = method
+                .fit(&settings, &data, job.progress)
+                .map_err(|error| Error::from(error).at(input.listing.whole()))?;
+            Fitted {
+                model,
+                report: report.with("training samples", data.len()).with("training identities", data.identity_count()),
+            }
+        };
+        Ok(Model { method, features: space, poses: self.poses.clone(), threshold: self.threshold, report, learned })
+    }
+}
