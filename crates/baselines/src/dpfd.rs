@@ -3,7 +3,7 @@
 
 use crosspose_adpr::{Adpr, Descriptor, SetMetric};
 use crosspose_core::{Fit, Fitted, LinearMap, Matcher, Progress, Result, Rows, Samples, Side, Templates, TrainingSet};
-use crosspose_linalg::{Cholesky, Mat, add_ridge, column_means, gram, join_columns, product, scale_columns, trace};
+use crosspose_linalg::{Cholesky, Mat, add_ridge, gram, join_columns, product, scale_columns, trace};
 use crosspose_search::{Distance, dot_products, squared_norm};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -60,7 +60,7 @@ impl Fit for Dpfd {
             product(block.span.as_ref(), join_columns(&projections).as_ref())
         };
         let blocks: Vec<_> = descriptors.iter().map(&mut block_map).collect();
-        let model = DpfdModel { map: LinearMap::block_diagonal(&column_means(data.samples()), &blocks)?, sets };
+        let model = DpfdModel { map: LinearMap::block_diagonal(&vec![0.0; data.width()], &blocks)?, sets };
         let report = report.with("explicit values", model.explicit_width());
         Ok(Fitted { model, report })
     }
