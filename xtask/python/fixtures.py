@@ -144,7 +144,9 @@ def images() -> None:
     scene.convert("CMYK").save(out / "cmyk.jpg", quality=95)
     scene.save(out / "progressive.jpg", quality=95, subsampling=0, progressive=True)
     scene.save(out / "lossy.webp", quality=95)
-    scene.quantize(256, dither=Image.Dither.NONE).save(out / "palette.png")
+    palette = scene.resize((24, 16)).quantize(16)
+    palette.save(out / "palette.png")
+    palette.convert("RGB").save(out / "palette-expanded.png")
     # Each file stores the pixels so that its EXIF orientation turns them upright.
     turns = [None, 0, 3, 1, 5, 2, 6, 4]
     for orientation, turn in enumerate(turns, 1):
@@ -171,7 +173,7 @@ def network() -> None:
     out = folder("features")
     weights = numpy_helper.from_array(np.random.default_rng(7).normal(size=(5, 3, 3, 3)).astype("f4"), "w")
     nodes = [
-        helper.make_node("Conv", ["image", "w"], ["edges"]),
+        helper.make_node("Conv", ["image", "w"], ["edges"], kernel_shape=[3, 3]),
         helper.make_node("Relu", ["edges"], ["maps"]),
         helper.make_node("GlobalAveragePool", ["maps"], ["pooled"]),
     ]

@@ -40,10 +40,12 @@ impl PoseRegions {
             order.chunk_by(|&a, &b| key(angles[a]) == key(angles[b])).map(|rows| Group::new(rows, &angles)).collect()
         };
         let mut groups = group_by(|angle| angle);
+        let continuous = max_regions.is_none() && groups.len() > MAX_LABELLED_POSES;
+        // Whole degrees bound the merging's work.
         if groups.len() > 360 {
             groups = group_by(f64::round);
         }
-        let continuous = max_regions.is_none() && groups.len() > MAX_LABELLED_POSES;
+
         let suited = (angles.len() / SAMPLES_PER_REGION).clamp(3, MAX_CONTINUOUS_REGIONS);
         let limit = max_regions.unwrap_or(if continuous { suited } else { MAX_LABELLED_POSES });
 

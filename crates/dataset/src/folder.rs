@@ -19,21 +19,21 @@ pub(crate) fn is_image(file: &Path) -> bool {
     IMAGE_EXTENSIONS.contains(&extension(file).as_str())
 }
 
-/// Every image below `folder`, in order of name. Links are followed, except back into a folder above them.
-pub(crate) fn find_images(folder: &Path) -> Result<Vec<PathBuf>> {
-    let wanted = |entry: &DirEntry| {
+/// Every file below `folder` that `is_wanted` picks, in order of name. Links are followed, except back into a folder above them.
+pub(crate) fn find_files(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+    let visible = |entry: &DirEntry| {
         let name = entry.file_name().to_string_lossy();
         entry.depth() == 0 || !(name.starts_with('.') || name == "__MACOSX" || name == "@eaDir")
     };
-    let mut images = Vec::new();
-    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(wanted) {
+    let mut files = Vec::new();
+    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(visible) {
         match entry {
-            Ok(entry) if entry.file_type().is_file() && is_image(entry.path()) => images.push(entry.into_path()),
+            Ok(entry) if entry.file_type().is_file() && is_wanted(entry.path()) => files.push(entry.into_path()),
             Ok(_) => {}
             Err(error) => match error.path() {
                 // A link that leads nowhere is a broken image if it is named like one, and otherwise nothing.
                 Some(link) if link.is_symlink() && (error.loop_ancestor().is_some() || !link.exists()) => {
-                    images.extend(is_image(link).then(|| link.to_owned()));
+                    files.extend(is_wanted(link).then(|| link.to_owned()));
                 }
                 path => {
                     let file = path.unwrap_or(folder).to_owned();
@@ -42,7 +42,7 @@ pub(crate) fn find_images(folder: &Path) -> Result<Vec<PathBuf>> {
             },
         }
     }
-    Ok(images)
+    Ok(files)
 }
 
 pub(crate) fn read_folder(folder: &Path) -> Result<Vec<Record>> {
@@ -55,7 +55,7 @@ pub(crate) fn read_folder(folder: &Path) -> Result<Vec<Record>> {
         let (identity, pose) = (names.next().transpose()?, names.next().transpose()?);
         Ok(Record { identity, pose: pose.as_deref().map(Pose::parse), path: Some(path), ..Record::default() })
     };
-    match find_images(folder)? {
+    match find_files(folder, is_image)? {
         images if images.is_empty() => Err(Error::invalid(folder, "there are no images in this folder")),
         images => images.into_iter().map(record).collect(),
     }

@@ -1,5 +1,5 @@
-//! The files that people bring: manifests, folders of images, vector files and landmark files. Also a rendered set,
-//! for when they bring none.
+//! The files that people bring: manifests, folders of images, vector files, landmark files and the public data
+//! sets. Also a rendered set, for when they bring none.
 //!
 //! Nothing here decodes an image or knows a method.
 //!
@@ -21,6 +21,7 @@
 mod error;
 mod folder;
 mod landmarks;
+pub mod layouts;
 mod listing;
 mod manifest;
 mod pose;

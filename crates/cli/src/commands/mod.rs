@@ -8,6 +8,7 @@ mod extract;
 mod gallery;
 mod identify;
 mod inspect;
+mod manifest;
 mod train;
 mod verify;
 
@@ -46,6 +47,8 @@ pub enum Command {
     Gallery(gallery::GalleryCommand),
     /// Show what a model holds and what its method chose
     Inspect(inspect::Inspect),
+    /// Write a manifest for a folder, or for a public data set in its official layout
+    Manifest(manifest::Manifest),
 }
 
 impl Command {
@@ -61,6 +64,7 @@ impl Command {
             Self::Evaluate(command) => command.run(console, out),
             Self::Gallery(command) => command.run(out),
             Self::Inspect(command) => command.run(out),
+            Self::Manifest(command) => command.run(out),
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::feature_space::FeatureReader;
 use crate::input::{Batch, Input};
 use crate::job::Job;
 use crate::method::Method;
-use crate::model::Model;
+
 use crate::settings::Settings;
 use crate::training::Training;
 
@@ -40,8 +40,6 @@ pub struct Run {
     pub summary: Summary,
     /// For each split.
     pub trials: Vec<Assessment>,
-    /// The first split's model.
-    pub model: Model,
 }
 
 /// Checked protocols and their features.
@@ -148,12 +146,19 @@ impl<'a> Experiment<'a> {
     /// Trains and tests one method on every protocol. With `scores`, it writes them all to that folder.
     pub fn run(&self, method: Method, settings: &Settings, scores: Option<&Path>, job: &Job<'_>) -> Result<Run> {
         let training = Training { settings: settings.clone(), ..self.training.clone() };
-        let (mut trials, mut first, mut fitting, mut matching) = (Vec::new(), None, 0.0, 0.0);
+        let (mut trials, mut fitted, mut fits, mut fitting, mut matching) = (Vec::new(), None, 0.0, 0.0, 0.0);
         for (split, Protocol { train, gallery, probes }) in self.protocols.iter().enumerate() {
             job.progress.step(method.name(), split, self.protocols.len())?;
-            let (features, start) = (Cow::Owned(self.features(train, None)), Instant::now());
-            let model = training.fit(method, self.input, &self.reader, train, features, job)?;
-            fitting += start.elapsed().as_secs_f64();
+            // Protocols in a row that differ only in their gallery or probes share a model.
+            let model = match fitted.take() {
+                Some((rows, model)) if rows == train => model,
+                _ => {
+                    let (features, start) = (Cow::Owned(self.features(train, None)), Instant::now());
+                    let model = training.fit(method, self.input, &self.reader, train, features, job)?;
+                    (fits, fitting) = (fits + 1.0, fitting + start.elapsed().as_secs_f64());
+                    model
+                }
+            };
 
             let start = Instant::now();
             let encode = |rows: &[usize], side| {
@@ -181,12 +186,12 @@ impl<'a> Experiment<'a> {
                     if self.protocols.len() == 1 { method.to_string() } else { format!("{method}-{}", split + 1) };
                 scores::export(folder, &name, &self.input.listing, &self.labels, &self.protocols[split], &distances)?;
             }
-            first.get_or_insert(model);
+            fitted = Some((train, model));
         }
-        let per_split = |seconds: f64| Some(seconds / trials.len() as f64);
+        let (fit_seconds, match_seconds) = (Some(fitting / fits), Some(matching / trials.len() as f64));
         let summary = Summary::new(method.name(), &trials, &self.labels.poses);
-        let summary = Summary { fit_seconds: per_split(fitting), match_seconds: per_split(matching), ..summary };
-        Ok(Run { summary, trials, model: first.expect("there is a protocol") })
+
+        Ok(Run { summary: Summary { fit_seconds, match_seconds, ..summary }, trials })
     }
 }
 

@@ -126,8 +126,7 @@ impl Plan {
         let low = |factor| format!("Probes and non-frontal training images are at 1/{factor} of their resolution.");
         [
             Some(if input.listing.has_splits() { counts } else { random }),
-            (shared_identities > 0)
-                .then(|| format!("{shared_identities} test identities are also in the training set.")),
+            (shared_identities > 0).then(|| format!("Training also sees {shared_identities} of the test identities.")),
             self.conditions.downscale.map(low),
             self.conditions.withhold_poses.then(|| "The probes' poses were withheld.".into()),
         ]

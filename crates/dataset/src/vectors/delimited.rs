@@ -14,14 +14,14 @@ pub(super) fn read(file: &Path, samples: usize) -> Result<Array> {
     let text = read_text(file)?;
     let holds_something = |line: &str| !line.starts_with('#') && line.contains(|c: char| !" \t,;\"".contains(c));
     let lines: Vec<(u64, &str)> = (1..).zip(text.lines()).filter(|(_, line)| holds_something(line)).collect();
-    let is_words = |line: &str| split_numbers(line).iter().all(|cell| parse_number(cell).is_none());
-    // A title may end in a number, but has fewer cells than a vector.
     let widest = lines.last().map_or(0, |(_, line)| split_numbers(line).len());
-    let is_title = |line: &str| {
-        let cells = split_numbers(line);
-        cells.len() != widest && cells.first().is_some_and(|cell| !cell.is_empty() && parse_number(cell).is_none())
+    // A title may hold a number, but it starts with a word and is not shaped like a vector with a label.
+    let is_heading = |line: &str| {
+        let is_number: Vec<bool> = split_numbers(line).iter().map(|cell| parse_number(cell).is_some()).collect();
+        let numbers = is_number.iter().filter(|&&is_number| is_number).count();
+        is_number.first() != Some(&true) && (is_number.len() != widest || 2 * numbers < widest)
     };
-    let mut first = lines.iter().take_while(|(_, line)| is_words(line) || is_title(line)).count();
+    let mut first = lines.iter().take_while(|(_, line)| is_heading(line)).count();
     if lines.get(first).is_some_and(|(_, line)| is_column_numbers(line)) && lines.len() - first != samples {
         first += 1;
     }

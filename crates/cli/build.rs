@@ -1,0 +1,11 @@
+//! Lets the tests that need real data or a browser show as ignored without them.
+
+fn main() {
+    for (variable, flag) in [("CROSSPOSE_DATA", "real_data"), ("CROSSPOSE_CHROMIUM", "chromium")] {
+        println!("cargo::rustc-check-cfg=cfg({flag})");
+        println!("cargo::rerun-if-env-changed={variable}");
+        if std::env::var_os(variable).is_some_and(|value| !value.is_empty()) {
+            println!("cargo::rustc-cfg={flag}");
+        }
+    }
+}

@@ -1,0 +1,133 @@
+use std::io::Cursor;
+
+use crosspose_features::{Picture, RecipeOptions, Subject};
+use image::{DynamicImage, GrayImage, ImageBuffer, ImageFormat, Luma, LumaA, Rgba, RgbaImage};
+
+use crate::{answers, extract, farthest, features, fixture, numbers, scene};
+
+fn open(bytes: impl AsRef<[u8]>) -> Result<Picture, String> {
+    let file = tempfile::Builder::new().suffix(".png").tempfile().unwrap();
+    std::fs::write(&file, bytes).unwrap();
+    Picture::open(file.path()).map_err(|error| error.to_string())
+}
+
+fn encode(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
+    let mut bytes = Cursor::new(Vec::new());
+    image.into().write_to(&mut bytes, format).unwrap();
+    bytes.into_inner()
+}
+
+#[test]
+fn pixels_match_pillow() {
+    let expected: Vec<f32> = numbers(&answers("scene.json")["pixels"]).iter().map(|value| value / 255.0).collect();
+    assert!(farthest(&features("pixels", &scene()), &expected) < 1.5 / 255.0);
+}
+
+#[test]
+fn all_exif_orientations_come_out_upright_and_boxes_use_that_frame() {
+    let corner = |orientation: u8| {
+        let picture = Picture::open(&fixture(&format!("exif-{orientation}.jpg"))).unwrap();
+        assert_eq!(picture.size(), [24, 16]);
+        extract(
+            "color",
+            &RecipeOptions::default(),
+            &Subject { crop: Some([14.0, 0.0, 10.0, 8.0]), ..Subject::whole(&picture) },
+        )
+        .unwrap()
+    };
+    (2..=8).for_each(|orientation| {
+        assert!(farthest(&corner(orientation), &corner(1)) < 0.06, "orientation {orientation}")
+    });
+}
+
+#[test]
+fn every_format_and_colour_type_gives_the_same_features() {
+    let (expected, rgb) = (features("color", &scene()), DynamicImage::from(scene().to_rgb8()));
+    for format in [ImageFormat::Bmp, ImageFormat::WebP, ImageFormat::Tiff, ImageFormat::Pnm] {
+        assert_eq!(features("color", &open(encode(rgb.clone(), format)).unwrap()), expected, "{format:?}");
+    }
+    assert_eq!(features("color", &open(encode(rgb.to_rgba8(), ImageFormat::Png)).unwrap()), expected);
+    assert!(farthest(&features("color", &open(encode(rgb.to_rgb16(), ImageFormat::Png)).unwrap()), &expected) < 0.005);
+    for (name, tolerance) in [("cmyk.jpg", 0.03), ("progressive.jpg", 0.03), ("lossy.webp", 0.1)] {
+        let apart = farthest(&features("color", &Picture::open(&fixture(name)).unwrap()), &expected);
+        assert!(apart < tolerance, "{name}: {apart}");
+    }
+    assert_eq!(
+        Picture::open(&fixture("palette.png")).unwrap(),
+        Picture::open(&fixture("palette-expanded.png")).unwrap()
+    );
+    let grey = scene().grey().into_owned();
+    assert_eq!(features("color", &grey), features("pixels", &grey).repeat(3));
+}
+
+#[test]
+fn sixteen_bits_keep_their_precision() {
+    let values: Vec<u16> = (0..1024).map(|index| 30_000 + index % 97).collect();
+    let image = || ImageBuffer::<Luma<u16>, _>::from_raw(32, 32, values.clone()).unwrap();
+    let binary = [b"P5 32 32 65535\n".to_vec(), values.iter().flat_map(|value| value.to_be_bytes()).collect()].concat();
+    let ascii = format!(
+        "P2\n# a comment\n32 32\n65535\n{}",
+        values.iter().map(|value| format!("{value}\n")).collect::<String>()
+    );
+    let expected: Vec<f32> = values.iter().map(|&value| f32::from(value) / 65535.0).collect();
+    for bytes in [encode(image(), ImageFormat::Png), encode(image(), ImageFormat::Tiff), binary, ascii.into_bytes()] {
+        assert_eq!(features("pixels", &open(bytes).unwrap()), expected);
+    }
+    assert_eq!(open("P2 2 1 255 0 51").unwrap(), open(b"P5 2 1 255\n\x00\x33").unwrap());
+}
+
+#[test]
+fn the_hidden_colour_of_transparent_pixels_never_matters() {
+    let cutout = |hidden: u8| {
+        RgbaImage::from_fn(50, 40, |x, _| if x < 23 { Rgba([200, 90, 30, 255]) } else { Rgba([hidden, 0, hidden, 0]) })
+    };
+    let all = |hidden| features("pixels+color+sift+fcprf", &open(encode(cutout(hidden), ImageFormat::Png)).unwrap());
+    assert_eq!(all(0), all(255));
+    let half = DynamicImage::from(ImageBuffer::from_pixel(3, 3, LumaA([0u8, 51])));
+    assert_eq!(features("pixels", &half.into()), [0.8; 1024]);
+}
+
+#[test]
+fn a_box_is_clipped_to_its_image_or_refused() {
+    let picture = scene();
+    assert_eq!(picture.crop([-10.0, 40.0, 30.0, 1e30]).unwrap(), picture.crop([0.0, 40.0, 20.0, 16.0]).unwrap());
+    for outside in [[72.0, 0.0, 9.0, 9.0], [0.0, -20.0, 9.0, 9.0]] {
+        assert!(picture.crop(outside).unwrap_err().to_string().contains("outside the image, which is 72 x 56"));
+    }
+}
+
+#[test]
+fn flat_and_tiny_images_give_finite_features() {
+    for (side, shade, illumination) in [(1, 77, false), (2, 0, true), (40, 0, false), (40, 255, true), (40, 77, false)]
+    {
+        let picture = Picture::from(DynamicImage::from(GrayImage::from_pixel(side, side, Luma([shade]))));
+        let run = |names, sift_size| {
+            extract(
+                names,
+                &RecipeOptions { illumination, sift_size, ..RecipeOptions::default() },
+                &Subject::whole(&picture),
+            )
+            .unwrap()
+        };
+        assert!(run("pixels+color", None).iter().all(|value| (0.0..=1.0).contains(value)));
+        assert!(
+            run("sift+depth+fcprf", None).iter().chain(&run("sift", Some(4.0))).all(|value| value.abs() < 1e-2),
+            "{side} {shade}"
+        );
+    }
+}
+
+#[test]
+fn broken_images_are_refused_with_the_cause() {
+    for name in ["scene.png", "cmyk.jpg", "progressive.jpg", "exif-6.jpg", "lossy.webp"] {
+        let whole = std::fs::read(fixture(name)).unwrap();
+        assert!([1, 5, 9].iter().all(|tenths| open(&whole[..whole.len() * tenths / 10]).is_err()), "{name}");
+    }
+    for (bytes, expected) in [
+        (&b""[..], "not a BMP"),
+        (b"\0\0\0\x18ftypheic\0\0\0\0", "convert it to JPEG"),
+        (b"P5 60000 60000 255\n", "above the limit of 268435456 pixels"),
+    ] {
+        assert!(open(bytes).unwrap_err().contains(expected));
+    }
+}

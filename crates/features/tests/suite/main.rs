@@ -1,0 +1,43 @@
+//! Images as people really have them, and features against Pillow, OpenCV and ONNX Runtime. The fixtures come from
+//! xtask/python/fixtures.py and name the versions.
+
+mod descriptors;
+mod images;
+#[cfg(feature = "onnx")]
+mod onnx;
+
+use std::path::{Path, PathBuf};
+
+use crosspose_features::{Extractor, Picture, Recipe, RecipeOptions, Subject};
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
+}
+
+fn answers(name: &str) -> serde_json::Value {
+    serde_json::from_slice(&std::fs::read(fixture(name)).unwrap()).unwrap()
+}
+
+fn numbers(value: &serde_json::Value) -> Vec<f32> {
+    serde_json::from_value(value.clone()).unwrap()
+}
+
+fn scene() -> Picture {
+    Picture::open(&fixture("scene.png")).unwrap()
+}
+
+/// The subject's own landmarks stand for the training shapes.
+fn extract(names: &str, options: &RecipeOptions, subject: &Subject<'_>) -> crosspose_features::Result<Vec<f32>> {
+    let shapes = if subject.landmarks.is_empty() { Vec::new() } else { vec![subject.landmarks.to_vec()] };
+    let extractor = Extractor::new(&Recipe::new(names, options, &shapes)?, None, &|_, _| {})?;
+    extractor.extract(subject).inspect(|values| assert_eq!(values.len(), extractor.width()))
+}
+
+fn features(names: &str, picture: &Picture) -> Vec<f32> {
+    extract(names, &RecipeOptions::default(), &Subject::whole(picture)).unwrap()
+}
+
+fn farthest(a: &[f32], b: &[f32]) -> f32 {
+    assert_eq!(a.len(), b.len());
+    a.iter().zip(b).map(|(a, b)| (a - b).abs()).fold(0.0, f32::max)
+}

@@ -1,0 +1,27 @@
+//! The hardware that figures were measured on, and timing on it.
+
+use std::hint::black_box;
+use std::time::Instant;
+
+/// Such as "AMD EPYC (AVX2), 2 threads, linux".
+pub fn describe() -> String {
+    let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let field =
+        |name| info.lines().find_map(|line| line.strip_prefix(name)?.split_once(':')).map(|(_, value)| value.trim());
+    let flags: Vec<&str> = field("flags").unwrap_or_default().split(' ').collect();
+    let vectors =
+        [("avx512f", " (AVX-512)"), ("avx2", " (AVX2, no AVX-512)")].into_iter().find(|(flag, _)| flags.contains(flag));
+    let (name, threads) = (field("model name").unwrap_or(std::env::consts::ARCH), rayon::current_num_threads());
+    format!("{name}{}, {threads} threads, {}", vectors.map_or("", |(_, name)| name), std::env::consts::OS)
+}
+
+/// The least time in seconds of as many runs as fit in `budget` seconds, and at least one.
+pub fn best_time<T>(budget: f64, mut run: impl FnMut() -> T) -> f64 {
+    let (start, mut best) = (Instant::now(), f64::INFINITY);
+    while best.is_infinite() || start.elapsed().as_secs_f64() < budget {
+        let one = Instant::now();
+        black_box(run());
+        best = best.min(one.elapsed().as_secs_f64());
+    }
+    best
+}
