@@ -7,7 +7,7 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use crosspose::dataset::{Listing, Orientation, Pose, PoseNames, VectorOptions};
 use crosspose::features::{Network, Pooling, RecipeOptions};
-use crosspose::{FeatureChoice, Input, Job, Method, Settings, Training};
+use crosspose::{FeatureChoice, Input, Job, Method, Model, Rule, Settings, Training};
 
 use crate::console::Console;
 
@@ -74,6 +74,27 @@ impl Source {
 }
 
 #[derive(Args)]
+#[group(multiple = false)]
+pub struct Deciding {
+    /// The share of strangers that may be accepted, such as 0.05 [default: the model's; 0.01 for auto]
+    #[arg(long, value_name = "RATE")]
+    far: Option<f64>,
+    /// The greatest distance that counts as the same identity, in place of a calibrated one
+    #[arg(long, value_name = "DISTANCE")]
+    threshold: Option<f32>,
+}
+
+impl Deciding {
+    pub fn rule(&self) -> Option<Rule> {
+        self.far.map(Rule::FalseAcceptRate).or(self.threshold.map(Rule::Distance))
+    }
+
+    pub fn apply(&self, model: &mut Model) -> Result<()> {
+        Ok(self.rule().map_or(Ok(()), |rule| model.decision_mut().set_rule(rule))?)
+    }
+}
+
+#[derive(Args)]
 pub struct PoseOverride {
     /// The pose of every sample, for methods with a map for each pose; by default the input's, else classified
     #[arg(long, allow_hyphen_values = true)]
@@ -91,7 +112,7 @@ impl PoseOverride {
 #[derive(Args)]
 #[command(next_help_heading = "Feature options")]
 pub struct Features {
-    /// pixels (the default), color, sift, depth, fcprf, dinov2 or onnx:FILE; a+b joins them
+    /// pixels, color, sift, depth, fcprf, dinov2 or onnx:FILE; a+b joins them [default: dinov2 for auto, else pixels]
     #[arg(long, value_name = "NAMES")]
     features: Option<String>,
     /// Each joined part's share of the distance, such as 1,0.25
@@ -112,7 +133,7 @@ pub struct Features {
     /// sift: OpenCV's keypoint size, on the image as it is; by default the image is brought to a standard scale
     #[arg(long, value_name = "PIXELS")]
     sift_size: Option<f32>,
-    /// dinov2: "class" for the class token, or "mean" to add the mean patch token [default: class]
+    /// dinov2: the "class" token, with the "mean" patch token, or with "stripes" too [default: stripes for auto, else class]
     #[arg(long)]
     pooling: Option<Pooling>,
     /// onnx: the input's size, such as 112 or 96x112 [default: the network's own, else 224]
@@ -156,21 +177,15 @@ impl Features {
             output: self.onnx_output,
         };
         let Self { image_size: side, sift_size, root_sift, align, illumination, .. } = self;
-        let options = RecipeOptions {
-            side,
-            sift_size,
-            root_sift,
-            pooling: self.pooling.unwrap_or_default(),
-            network,
-            align,
-            illumination,
-        };
-        FeatureChoice { names: self.features, options, weights: self.feature_weights }
+        let options = RecipeOptions { side, sift_size, root_sift, pooling: self.pooling, network, align, illumination };
+        FeatureChoice { names: self.features, options, weights: self.feature_weights, soften: None }
     }
 }
 
 #[derive(Args)]
 pub struct Learning {
+    #[command(flatten, next_help_heading = "Decisions")]
+    deciding: Deciding,
     /// Named poses from one side to the other, such as left,front,right
     #[arg(
         long,
@@ -185,6 +200,9 @@ pub struct Learning {
     frontal: Option<String>,
     #[command(flatten)]
     features: Features,
+    /// Train on a third of the images at low resolution [default: true for auto on a network's features]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    soften: Option<bool>,
     #[command(flatten)]
     settings: Settings,
 }
@@ -192,6 +210,12 @@ pub struct Learning {
 impl Learning {
     pub fn training(self) -> Result<Training> {
         let poses = PoseNames::new(&self.pose_order, self.frontal.as_deref()).map_err(|problem| anyhow!(problem))?;
-        Ok(Training { settings: self.settings, features: self.features.choice(), poses, ..Training::default() })
+        Ok(Training {
+            settings: self.settings,
+            features: FeatureChoice { soften: self.soften, ..self.features.choice() },
+            poses,
+            rule: self.deciding.rule(),
+            ..Training::default()
+        })
     }
 }

@@ -43,6 +43,13 @@ impl<'a> Samples<'a> {
         }
     }
 
+    /// The same samples, described by other features.
+    #[must_use]
+    pub fn with_features(self, features: Rows<'a>) -> Self {
+        assert_eq!(features.len(), self.features.len());
+        Self { features, ..self }
+    }
+
     /// The features, once they are known to be `width` finite values each.
     pub fn features(self, width: usize) -> Result<Rows<'a>> {
         if self.features.width() != width {

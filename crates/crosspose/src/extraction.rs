@@ -1,14 +1,19 @@
 //! Images to features, on all threads, holding one image for each.
 
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use crosspose_core::{Rows, Vectors, check_values};
-use crosspose_dataset::{Listing, read_landmarks};
+use crosspose_dataset::{Listing, Pose, Record, read_landmarks};
 use crosspose_features::{Extractor, Picture, Point, Subject};
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, Result};
 use crate::job::Job;
+
+/// A third of what a network usually sees.
+const SOFT_SIDE: f64 = 224.0 / 3.0;
 
 /// A change made to a picture before its features are computed.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -16,6 +21,28 @@ pub(crate) enum Treatment {
     None,
     /// Down by this factor and up again.
     Degrade(f64),
+    /// The same, by the factor that leaves the subject [`SOFT_SIDE`] pixels across.
+    Soften,
+}
+
+/// The treatment of each row.
+pub(crate) type Treatments<'a> = &'a (dyn Fn(usize) -> Treatment + Sync);
+
+/// Whether softening lowers this sample's resolution when it trains. One sample in three is picked, by its labels and
+/// its file's name, so the choice does not depend on the order or the form of the input.
+pub fn is_softened(record: &Record) -> bool {
+    let name = record.path.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    let (identity, pose) = (record.identity.as_deref().unwrap_or_default(), record.pose.as_ref().map(Pose::to_string));
+    xxh3_64(format!("{identity}/{}/{name}", pose.unwrap_or_default()).as_bytes()).is_multiple_of(3)
+}
+
+impl Treatment {
+    pub fn degrade(factor: f64) -> Result<Self> {
+        if factor >= 1.0 && factor.is_finite() {
+            return Ok(Self::Degrade(factor));
+        }
+        Err(Error::Options("--downscale is the factor to shrink by, so it must be 1 or more".into()))
+    }
 }
 
 /// The rows that could be read, and their features.
@@ -23,7 +50,7 @@ pub(crate) fn extract(
     listing: &Listing,
     rows: &[usize],
     extractor: &Extractor,
-    treatment: Treatment,
+    treatment: Treatments<'_>,
     job: &Job<'_>,
 ) -> Result<(Vec<usize>, Vectors)> {
     let width = extractor.width();
@@ -33,7 +60,7 @@ pub(crate) fn extract(
     let next = || queue.lock().ok()?.next().filter(|_| !stop.load(Relaxed));
     let work = || -> Result<()> {
         while let Some((index, out)) = next() {
-            match extract_one(listing, rows[index], extractor, treatment) {
+            match extract_one(listing, rows[index], extractor, treatment(rows[index])) {
                 Ok(features) => out.copy_from_slice(&features),
                 Err(error) => {
                     stop.fetch_or(job.skip_broken.is_none(), Relaxed);
@@ -66,20 +93,23 @@ pub(crate) fn extract(
 
 fn extract_one(listing: &Listing, row: usize, extractor: &Extractor, treatment: Treatment) -> Result<Vec<f32>> {
     let mut picture = Picture::open(&image_path(listing, row)?)?;
-    if let Treatment::Degrade(factor) = treatment {
-        picture = picture.degraded(factor);
+    let crop = listing.records()[row].region.as_ref().and_then(|region| region.crop);
+    let [width, height] = crop.map_or(picture.size().map(|side| side as f64), |[_, _, width, height]| [width, height]);
+    match treatment {
+        Treatment::None => {}
+        Treatment::Degrade(factor) => picture = picture.degraded(factor),
+        Treatment::Soften => picture = picture.degraded((width * height).sqrt() / SOFT_SIDE),
     }
     let wanted = extractor.recipe().landmark_count().is_some();
     let landmarks: Vec<Point> =
         listing.landmarks_path(row).filter(|_| wanted).map_or(Ok(Vec::new()), |file| read_landmarks(&file))?;
-    let crop = listing.records()[row].region.as_ref().and_then(|region| region.crop);
     let features = extractor.extract(&Subject { picture: &picture, crop, landmarks: &landmarks })?;
     check_values(Rows::new(&features, features.len()))
         .map_err(|_| Error::Options("its features are not finite".into()))?;
     Ok(features)
 }
 
-fn image_path(listing: &Listing, row: usize) -> Result<std::path::PathBuf> {
+fn image_path(listing: &Listing, row: usize) -> Result<PathBuf> {
     let problem = "there is no image; fill in the \"path\" column, or give ready features with --vectors";
     listing.image_path(row).ok_or_else(|| Error::Options(problem.into()))
 }

@@ -2,57 +2,91 @@
 
 use std::borrow::Cow;
 
+use crosspose_auto::{Block, ImageShape};
 use crosspose_core::{Rows, Vectors};
 use crosspose_dataset::{Split, read_landmarks};
-use crosspose_features::{Extractor, Recipe, RecipeOptions};
+use crosspose_features::{Extractor, Pooling, Recipe, RecipeOptions};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::extraction::Treatment;
+use crate::extraction::{Treatment, Treatments, is_softened};
 use crate::input::{Batch, Input};
 use crate::job::Job;
-
-const DEFAULT_FEATURES: &str = "pixels";
+use crate::method::Method;
 
 /// The features to train on.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct FeatureChoice {
-    /// Such as `dinov2+color`; `pixels` by default. Beside ready vectors, it says how they were made, so that the
-    /// model can take images later.
+    /// Such as `dinov2+color`. By default `dinov2` for `auto`, and the papers' `pixels` for the other methods. Beside
+    /// ready vectors, it says how they were made, so that the model can take images later.
     pub names: Option<String>,
     /// What refines them.
     pub options: RecipeOptions,
     /// Each part's share of the distance, once all are brought to equal variance. By default equal.
     pub weights: Vec<f64>,
+    /// Train on a third of the images at low resolution, so that low-resolution probes match too. By default only for
+    /// `auto` on a network's features.
+    pub soften: Option<bool>,
 }
 
 /// A choice with its networks loaded.
 pub(crate) struct FeatureReader {
     extractor: Option<Extractor>,
-    /// The length and weight of each run of values.
-    groups: Vec<(usize, f64)>,
+    /// Each run of values, and its weight.
+    groups: Vec<(Block, f64)>,
 }
 
 impl FeatureChoice {
-    /// The features of every sample, to give back later as ready vectors. A skipped sample's row is NaN.
-    pub fn extract(&self, input: &Input, job: &Job<'_>) -> Result<Vectors> {
+    /// With what was left open filled in to suit `method`.
+    pub(crate) fn or_default_for(&self, method: Method, input: &Input) -> Self {
+        let mut choice = self.clone();
+        if input.ready().is_none() {
+            let (names, pooling) =
+                if method == Method::Auto { ("dinov2", Pooling::Stripes) } else { ("pixels", Pooling::Class) };
+            let names = choice.names.get_or_insert_with(|| names.into()).to_lowercase();
+            choice
+                .soften
+                .get_or_insert(method == Method::Auto && ["dinov2", "onnx:"].iter().any(|name| names.contains(name)));
+            choice.options.pooling.get_or_insert(pooling);
+        }
+        choice
+    }
+
+    /// What is done to a sample's image when it trains.
+    pub(crate) fn treatment(&self, input: &Input, row: usize) -> Treatment {
+        if self.soften == Some(true) && is_softened(&input.listing.records()[row]) {
+            Treatment::Soften
+        } else {
+            Treatment::None
+        }
+    }
+
+    /// The features of every sample, by default those of `auto`, to give back later as ready vectors. Images are first
+    /// shrunk by `downscale` and enlarged again. A skipped sample's row is NaN.
+    pub fn extract(&self, input: &Input, downscale: Option<f64>, job: &Job<'_>) -> Result<Vectors> {
         let all: Vec<usize> = (0..input.listing.records().len()).collect();
         input.check(&all, job)?;
-        let reader = self.open(input, &input.listing.select(Split::Train).unwrap_or_else(|_| all.clone()), job)?;
-        let batch = reader.read(input, &all, Treatment::None, job)?;
+        let treatment = downscale.map_or(Ok(Treatment::None), Treatment::degrade)?;
+        let reader = self.or_default_for(Method::Auto, input).open(
+            input,
+            &input.listing.select(Split::Train).unwrap_or_else(|_| all.clone()),
+            job,
+        )?;
+        let batch = reader.read(input, &all, &|_| treatment, job)?;
         Ok(spread(batch.features.into_owned(), &batch.rows, all.len()))
     }
 
     /// `training` are the rows whose landmarks set the recipe's shape.
     pub(crate) fn open(&self, input: &Input, training: &[usize], job: &Job<'_>) -> Result<FeatureReader> {
-        let names = match (self.names.as_deref(), input.ready()) {
-            (None, Some(_)) if *self != Self::default() => {
+        let Some(names) = self.names.as_deref() else {
+            if *self != Self::default() {
                 return Err(Error::Options(
                     "feature options need --features; ready vectors are taken as they are".into(),
                 ));
             }
-            (None, Some((_, width))) => return Ok(FeatureReader { extractor: None, groups: vec![(width, 1.0)] }),
-            (names, _) => names.unwrap_or(DEFAULT_FEATURES),
+            let whole =
+                Block { name: "features".into(), length: input.ready().map_or(0, |(_, width)| width), image: None };
+            return Ok(FeatureReader { extractor: None, groups: vec![(whole, 1.0)] });
         };
         let mut shapes = Vec::new();
         if Recipe::wants_landmarks(names, &self.options) {
@@ -72,13 +106,25 @@ impl FeatureChoice {
                 "--feature-weights needs one positive number for each part of {recipe}"
             )));
         }
-        let extractor = load(&recipe, job)?;
+        let mut extractor = load(&recipe, job)?;
+        // Ready vectors show by their length how they were pooled.
+        for pooling in [Pooling::Stripes, Pooling::Mean].into_iter().filter(|_| self.options.pooling.is_none()) {
+            if input.ready().is_some_and(|(_, width)| width != extractor.width()) {
+                extractor = load(
+                    &Recipe::new(names, &RecipeOptions { pooling: Some(pooling), ..self.options.clone() }, &shapes)?,
+                    job,
+                )?;
+            }
+        }
         require_width(input, extractor.width(), &format!("the features {recipe} have"))?;
-        let weigh = |(lengths, weight): (Vec<usize>, f64)| lengths.into_iter().map(move |length| (length, weight));
-        Ok(FeatureReader {
-            groups: extractor.groups().into_iter().zip(weights).flat_map(weigh).collect(),
-            extractor: Some(extractor),
-        })
+        let block = |crosspose_features::Group { name, length, side }| Block {
+            name,
+            length,
+            image: side.map(|side| ImageShape { side, planes: length / side.pow(2) }),
+        };
+        let weigh = |(groups, weight): (Vec<_>, f64)| groups.into_iter().map(move |group| (block(group), weight));
+        let groups = extractor.groups().into_iter().zip(weights).flat_map(weigh).collect();
+        Ok(FeatureReader { groups, extractor: Some(extractor) })
     }
 }
 
@@ -110,14 +156,24 @@ fn require_width(input: &Input, width: usize, whose: &str) -> Result<()> {
 }
 
 impl FeatureReader {
-    pub fn read<'a>(&self, input: &'a Input, rows: &[usize], treatment: Treatment, job: &Job<'_>) -> Result<Batch<'a>> {
+    pub fn read<'a>(
+        &self,
+        input: &'a Input,
+        rows: &[usize],
+        treatment: Treatments<'_>,
+        job: &Job<'_>,
+    ) -> Result<Batch<'a>> {
         input.read(rows, self.extractor.as_ref(), treatment, job)
+    }
+
+    pub fn layout(&self) -> Vec<Block> {
+        self.groups.iter().map(|(block, _)| block.clone()).collect()
     }
 
     /// Scales each of several runs of values to a total variance, over `training`, equal to its weight.
     pub fn space(&self, training: Rows<'_>) -> FeatureSpace {
         let (mut groups, mut start) = (Vec::new(), 0);
-        for &(length, weight) in &self.groups {
+        for &(Block { length, .. }, weight) in &self.groups {
             let variance = if self.groups.len() > 1 { total_variance(training, start, length) } else { 0.0 };
             groups
                 .push(Group { length, scale: if variance > 1e-20 { (weight / variance).sqrt() as f32 } else { 1.0 } });

@@ -8,7 +8,7 @@ use crosspose_dataset::{Listing, PoseNames, VectorFile, VectorOptions};
 use crosspose_features::Extractor;
 
 use crate::error::{Error, Result};
-use crate::extraction::{Treatment, extract, require_images};
+use crate::extraction::{Treatment, Treatments, extract, require_images};
 use crate::job::Job;
 
 /// Listed samples whose features come from their images, or from a file of vectors.
@@ -62,11 +62,11 @@ impl Input {
         &self,
         rows: &[usize],
         extractor: Option<&Extractor>,
-        treatment: Treatment,
+        treatment: Treatments<'_>,
         job: &Job<'_>,
     ) -> Result<Batch<'_>> {
         let batch = match (&self.ready, extractor) {
-            (Some(_), _) if treatment != Treatment::None => {
+            (Some(_), _) if rows.iter().any(|&row| treatment(row) != Treatment::None) => {
                 return Err(Error::Options("lowering the resolution needs images, not --vectors".into()));
             }
             (Some((file, vectors)), _) => self.select(file, vectors, rows, job)?,

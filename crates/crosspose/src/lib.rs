@@ -5,13 +5,13 @@
 //!
 //! ```
 //! use crosspose::dataset::{Listing, render};
-//! use crosspose::{Input, Job, Recogniser, Training};
+//! use crosspose::{Input, Job, Method, Recogniser, Training};
 //!
 //! let folder = tempfile::tempdir()?;
 //! let manifest = render::write_demo_set(folder.path(), 0, &|_| {})?;
 //! let (input, job) = (Input::images(Listing::open(&[manifest])?), Job::default());
 //!
-//! let model = Training::default().train(&input, &job)?;
+//! let model = Training { method: Method::Adpr, ..Training::default() }.train(&input, &job)?;
 //! let file = folder.path().join("heads.gallery");
 //! crosspose::enroll(&file, Some(&model), &input, &job)?;
 //! let answers = Recogniser::open(&file)?.identify(&input, 3, &job)?;
@@ -19,6 +19,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod decision;
 mod error;
 pub mod evaluate;
 mod extraction;
@@ -36,6 +37,7 @@ mod training;
 
 pub use crosspose_aam as aam;
 pub use crosspose_adpr as adpr;
+pub use crosspose_auto as auto;
 pub use crosspose_baselines as baselines;
 pub use crosspose_core as core;
 pub use crosspose_dataset as dataset;
@@ -44,7 +46,9 @@ pub use crosspose_features as features;
 pub use crosspose_gallery as gallery;
 pub use crosspose_metric as metric;
 pub use crosspose_search as search;
+pub use decision::{Decision, Rule};
 pub use error::{Error, Result};
+pub use extraction::is_softened;
 pub use feature_space::{FeatureChoice, FeatureSpace};
 pub use input::Input;
 pub use job::Job;
@@ -54,5 +58,5 @@ pub use model::{Model, Verdict};
 pub use model_file::MODEL_FORMAT_VERSION;
 pub use output::Output;
 pub use recogniser::{Answer, Match, Recogniser, enroll};
-pub use settings::{Settings, SolverKind};
+pub use settings::{Lever, Settings, SolverKind};
 pub use training::Training;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crosspose_baselines::{Cca, Cdef, Cfdl, Dpfd, Flda, Gma, Mds, Mvda, Pca, Pls, Scdl};
-use crosspose_core::{Fit, Fitted, Progress, Projection, Report, TrainingSet};
+use crosspose_core::{Fit, Fitted, Progress, Projection, TrainingSet};
 use crosspose_metric::{Kissme, Xqda};
 use serde::{Deserialize, Serialize};
 
@@ -12,10 +12,12 @@ use crate::learned::Learned;
 use crate::settings::{Settings, SolverKind};
 
 /// A way to learn a distance. docs/methods.md describes each.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "&str", try_from = "String")]
 #[allow(missing_docs, reason = "each is named after the type that documents it")]
 pub enum Method {
+    #[default]
+    Auto,
     Adpr,
     Aam,
     Kissme,
@@ -50,10 +52,10 @@ pub struct PoseUse {
 
 impl Method {
     /// Every method.
-    pub const ALL: [Self; 18] = {
+    pub const ALL: [Self; 19] = {
         use Method::*;
         [
-            Adpr, Aam, Kissme, Nearest, Pca, Flda, Cca, Pls, Cdef, Gma, Mvda, Xqda, Mds, Scdl, Cfdl, ScdlKissme,
+            Auto, Adpr, Aam, Kissme, Nearest, Pca, Flda, Cca, Pls, Cdef, Gma, Mvda, Xqda, Mds, Scdl, Cfdl, ScdlKissme,
             CfdlKissme, Dpfd,
         ]
     };
@@ -61,6 +63,7 @@ impl Method {
     /// Its name on the command line and in files.
     pub fn name(self) -> &'static str {
         match self {
+            Self::Auto => "auto",
             Self::Adpr => "adpr",
             Self::Aam => "aam",
             Self::Kissme => "kissme",
@@ -86,7 +89,7 @@ impl Method {
     pub fn pose_use(self) -> PoseUse {
         use Method::*;
         let (frontal, when_encoding) = match self {
-            Nearest | Pca | Flda | Kissme | Xqda => (false, false),
+            Auto | Nearest | Pca | Flda | Kissme | Xqda => (false, false),
             Adpr | Dpfd | Mds => (true, false),
             Aam | Cca | Pls | Cdef | Gma | Mvda => (false, true),
             Scdl | Cfdl | ScdlKissme | CfdlKissme => (true, true),
@@ -98,6 +101,7 @@ impl Method {
     pub(crate) fn options(self, solver: Option<SolverKind>) -> Vec<&'static str> {
         use Method::*;
         let own: &[&str] = match self {
+            Auto => return vec!["--dimension", "--regions", "--without"],
             Nearest => return Vec::new(),
             Pca => &[],
             Kissme | Flda | Xqda => &["--ridge"],
@@ -119,7 +123,7 @@ impl Method {
             Some(SolverKind::Descent) => "--iterations",
         });
         let regions = (self.pose_use().required || self == Xqda).then_some("--regions");
-        own.iter().copied().chain(["--dimension"]).chain(of_solver).chain(regions).collect()
+        own.iter().copied().chain(["--dimension", "--with"]).chain(of_solver).chain(regions).collect()
     }
 
     /// Learns from `data`.
@@ -130,12 +134,34 @@ impl Method {
         progress: Progress<'_>,
     ) -> crosspose_core::Result<Fitted<Learned>> {
         let data = &settings.regions.map_or(Ok(data.clone()), |count| data.clone().with_max_regions(count))?;
+        match settings.levers(self) {
+            Some(levers) => {
+                // Lifted features no longer come in the original's blocks.
+                let inner = Settings {
+                    blocks: settings.blocks.filter(|_| !levers.kernel && !levers.histograms),
+                    ..settings.clone()
+                };
+                Ok(levers
+                    .fit(data, |data| self.fit_bare(&inner, data, progress))?
+                    .map(|model| Learned::Levered(model.into())))
+            }
+            None => self.fit_bare(settings, data, progress),
+        }
+    }
+
+    fn fit_bare(
+        self,
+        settings: &Settings,
+        data: &TrainingSet<'_>,
+        progress: Progress<'_>,
+    ) -> crosspose_core::Result<Fitted<Learned>> {
         let &Settings { dimension, ridge, alpha, beta, iterations, .. } = settings;
         let (space, coding) =
             (settings.multiview(), settings.sparse_coding(matches!(self, Self::ScdlKissme | Self::CfdlKissme)));
         let project =
             |params: &dyn Fit<Model = Projection>| Ok(params.fit_with(data, progress)?.map(Learned::Projection));
         match self {
+            Self::Auto => Ok(settings.auto().fit_with(data, progress)?.map(|model| Learned::Auto(model.into()))),
             Self::Nearest => Ok(Learned::nearest(data.width())),
             Self::Adpr => project(&settings.adpr()),
             Self::Kissme => project(&Kissme { dimension, ridge }),
@@ -168,13 +194,6 @@ impl Method {
                 Ok(Cfdl(coding).fit_with(data, progress)?.map(|model| Learned::Dictionary(model.into())))
             }
         }
-    }
-}
-
-impl Learned {
-    /// The model that needs no training.
-    pub(crate) fn nearest(width: usize) -> Fitted<Self> {
-        Fitted { model: Self::Projection(Projection::identity(width)), report: Report::default() }
     }
 }
 

@@ -6,6 +6,7 @@ use crosspose_core::{Fitted, Matcher, Projection, Report, Samples, Side, Templat
 use crosspose_dataset::PoseNames;
 use serde::{Deserialize, Serialize};
 
+use crate::decision::{Decision, Rule};
 use crate::error::{Error, Result};
 use crate::extraction::Treatment;
 use crate::feature_space::{FeatureReader, FeatureSpace, spread};
@@ -20,7 +21,7 @@ pub struct Model {
     pub(crate) method: Method,
     pub(crate) features: FeatureSpace,
     pub(crate) poses: PoseNames,
-    pub(crate) threshold: Option<f32>,
+    pub(crate) decision: Decision,
     pub(crate) report: Report,
     pub(crate) learned: Learned,
 }
@@ -36,23 +37,18 @@ pub struct Verdict {
     pub threshold: Option<f32>,
 }
 
-pub(crate) fn check_threshold(threshold: Option<f32>) -> Result<()> {
-    Ok(threshold
-        .map_or(Ok(0.0), |value| crosspose_core::require_non_negative("--threshold", value.into()))
-        .map(drop)?)
-}
-
 impl Model {
     /// A model for ready vectors of `width` values, from what [`Method::fit`] learned on them.
-    pub fn for_vectors(method: Method, width: usize, Fitted { model: learned, report }: Fitted<Learned>) -> Self {
-        Self {
-            method,
-            features: FeatureSpace::ready(width),
-            poses: PoseNames::default(),
-            threshold: None,
-            report,
-            learned,
-        }
+    pub fn for_vectors(method: Method, width: usize, fitted: Fitted<Learned>) -> Self {
+        Self::new(method, FeatureSpace::ready(width), PoseNames::default(), fitted)
+    }
+
+    pub(crate) fn new(method: Method, features: FeatureSpace, poses: PoseNames, fitted: Fitted<Learned>) -> Self {
+        let decision = match &fitted.model {
+            Learned::Auto(model) => Decision { rule: Some(Rule::USUAL), calibration: model.calibration().cloned() },
+            _ => Decision::default(),
+        };
+        Self { method, features, poses, decision, report: fitted.report, learned: fitted.model }
     }
 
     /// The method that made it.
@@ -75,32 +71,35 @@ impl Model {
         &self.report
     }
 
-    /// The greatest distance that counts as the same identity, if there is one.
-    pub fn threshold(&self) -> Option<f32> {
-        self.threshold
+    /// When it takes a distance for the same identity.
+    pub fn decision(&self) -> &Decision {
+        &self.decision
     }
 
-    /// Decides by another threshold from now on.
-    pub fn set_threshold(&mut self, threshold: f32) -> Result<()> {
-        check_threshold(Some(threshold)).map(|()| self.threshold = Some(threshold))
+    /// The same, to change.
+    pub fn decision_mut(&mut self) -> &mut Decision {
+        &mut self.decision
     }
 
     /// The fitted method, which takes features after their parts are weighed.
     pub fn matcher(&self) -> &dyn Matcher {
-        self.learned.matcher()
+        &self.learned
     }
 
-    /// A vector for every sample, such that the model's distance is their squared Euclidean distance. A skipped
-    /// sample's row is NaN.
-    pub fn embed(&self, input: &Input, job: &Job<'_>) -> Result<Vectors> {
-        if let Learned::Aam(_) = self.learned {
+    /// A vector for every sample, such that the model's distance is the squared Euclidean distance from a probe's to a
+    /// gallery sample's. The sides differ only under cohort normalisation. A skipped sample's row is NaN.
+    pub fn embed(&self, side: Side, input: &Input, job: &Job<'_>) -> Result<Vectors> {
+        if let Learned::Aam(_) = self.learned.bare() {
             let problem = "aam's score is no distance between two vectors, so it has no embedding; use another method";
             return Err(Error::Options(problem.into()));
         }
         let all: Vec<usize> = (0..input.listing.records().len()).collect();
-        let Batch { rows, features } = self.templates(Side::Gallery, input, &all, job)?;
-        let vectors =
-            if let Learned::Dpfd(model) = &self.learned { model.explicit(&features) } else { features.into_owned() };
+        let Batch { rows, features } = self.templates(side, input, &all, job)?;
+        let vectors = if let Learned::Dpfd(model) = self.learned.bare() {
+            model.explicit(&features)
+        } else {
+            features.into_owned()
+        };
         Ok(spread(vectors, &rows, all.len()))
     }
 
@@ -122,7 +121,8 @@ impl Model {
         let probe = self.read_and_encode(Side::Probe, probe, &[0], &reader, job)?;
         let enrolled = self.read_and_encode(Side::Gallery, enrolled, &[0], other.as_ref().unwrap_or(&reader), job)?;
         let distance = self.matcher().distances(&probe.features, &enrolled.features)?.row(0)[0];
-        Ok(Verdict { distance, same: self.threshold.map(|threshold| distance <= threshold), threshold: self.threshold })
+        let threshold = self.decision.threshold(1);
+        Ok(Verdict { distance, same: threshold.map(|threshold| distance <= threshold), threshold })
     }
 
     /// The templates of those `rows` that can be read.
@@ -146,7 +146,7 @@ impl Model {
         reader: &FeatureReader,
         job: &Job<'_>,
     ) -> Result<Batch<'a>> {
-        let Batch { rows, features } = reader.read(input, rows, Treatment::None, job)?;
+        let Batch { rows, features } = reader.read(input, rows, &|_| Treatment::None, job)?;
         Ok(Batch { features: self.encode(side, features, self.poses_of(input, &rows)?.as_deref())?, rows })
     }
 

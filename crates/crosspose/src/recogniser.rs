@@ -98,7 +98,7 @@ impl Recogniser {
         })?;
         going?;
 
-        let mut names = HashMap::new();
+        let (threshold, mut names) = (self.model.decision().threshold(snapshot.len()), HashMap::new());
         let mut answers = Vec::new();
         for (&row, nearest) in probes.rows.iter().zip(search.finish()) {
             let mut matches = Vec::new();
@@ -109,8 +109,7 @@ impl Recogniser {
                 };
                 matches.push(Match { identity: name.clone(), distance: neighbour.distance });
             }
-            let accepted =
-                matches.first().filter(|best| self.model.threshold().is_none_or(|limit| best.distance <= limit));
+            let accepted = matches.first().filter(|best| threshold.is_none_or(|limit| best.distance <= limit));
             answers.push(Answer {
                 probe: input.listing.name(row),
                 identity: accepted.map(|best| best.identity.clone()),

@@ -2,6 +2,7 @@
 
 use crosspose_aam::{Aam, Solver};
 use crosspose_adpr::{Adpr, SetMetric};
+use crosspose_auto::{Auto, Block, Levers};
 use crosspose_baselines::{Multiview, SparseCoding};
 use crosspose_core::{require_at_least, require_non_negative};
 
@@ -20,12 +21,37 @@ pub enum SolverKind {
     Descent,
 }
 
+/// One of the things that `auto` adds to a plain metric.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+pub enum Lever {
+    /// Local histograms of pixels, color or depth
+    Histograms,
+    /// An RBF kernel
+    Kernel,
+    /// Templates scaled to length 1; only for --with
+    UnitLength,
+    /// Cohort normalisation
+    Cohort,
+    /// Several channels weighed together; only for --without
+    Fusion,
+}
+
 /// Options for the methods. What is left out takes the method's default, which may depend on the data's size.
 #[derive(Debug, Clone, Default, PartialEq)]
 #[cfg_attr(feature = "clap", derive(clap::Args), command(about = None, long_about = None))]
 #[cfg_attr(feature = "clap", command(next_help_heading = "Method options (docs/methods.md has the defaults)"))]
 pub struct Settings {
-    /// The size of the learned space: ADPR's m, AAM's d'
+    /// What the features are, run by run. Training fills it in from the recipe.
+    #[cfg_attr(feature = "clap", arg(skip))]
+    pub layout: Vec<Block>,
+    /// Put some of auto's levers round another method
+    #[cfg_attr(feature = "clap", arg(long, value_name = "LEVERS", value_delimiter = ',', ignore_case = true))]
+    pub with: Vec<Lever>,
+    /// auto: do not try these levers
+    #[cfg_attr(feature = "clap", arg(long, value_name = "LEVERS", value_delimiter = ',', ignore_case = true))]
+    pub without: Vec<Lever>,
+    /// The size of the learned space: ADPR's m, AAM's d', each of auto's channels
     #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
     pub dimension: Option<usize>,
     /// Regularisation, relative to the mean variance
@@ -87,6 +113,7 @@ pub struct Settings {
 impl Settings {
     /// Refuses values out of range, and options that none of `methods` would read.
     pub fn check(&self, methods: &[Method]) -> Result<()> {
+        self.check_levers(methods)?;
         let counts = [
             ("--dimension", self.dimension, 1),
             ("--regions", self.regions, 2),
@@ -111,6 +138,8 @@ impl Settings {
             ("--no-manifold", self.no_manifold),
             ("--no-unit-length", self.no_unit_length),
             ("--solver", self.solver.is_some()),
+            ("--with", !self.with.is_empty()),
+            ("--without", !self.without.is_empty()),
         ];
         let mut given: Vec<&str> = switches.into_iter().filter(|(_, on)| *on).map(|(name, _)| name).collect();
         for (name, count, least) in counts {
@@ -130,6 +159,44 @@ impl Settings {
                 )))
             }
         }
+    }
+
+    fn check_levers(&self, methods: &[Method]) -> Result<()> {
+        let reshapes = self.with.iter().any(|lever| matches!(lever, Lever::UnitLength | Lever::Cohort));
+        let problem = match methods.iter().find(|method| matches!(method, Method::Aam | Method::Dpfd)) {
+            _ if self.with.contains(&Lever::Fusion) => {
+                "fusion is auto's own; use --method auto, or --feature-weights".into()
+            }
+            _ if self.without.contains(&Lever::UnitLength) => {
+                "auto cannot weigh its channels without unit length".into()
+            }
+            Some(method) if reshapes => {
+                format!("unit-length and cohort need plain vectors, which {method}'s templates are not")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Options(problem))
+    }
+
+    pub(crate) fn auto(&self) -> Auto {
+        let tries = |lever| !self.without.contains(&lever);
+        Auto {
+            blocks: self.layout.clone(),
+            dimension: self.dimension.unwrap_or(Auto::default().dimension),
+            kernel: tries(Lever::Kernel),
+            histograms: tries(Lever::Histograms),
+            cohort: tries(Lever::Cohort),
+            fusion: tries(Lever::Fusion),
+        }
+    }
+
+    /// `nearest` stays the plain yardstick beside the methods that are given levers.
+    pub(crate) fn levers(&self, method: Method) -> Option<Levers> {
+        let [histograms, kernel, unit_length, cohort] =
+            [Lever::Histograms, Lever::Kernel, Lever::UnitLength, Lever::Cohort]
+                .map(|lever| self.with.contains(&lever));
+        let applies = !self.with.is_empty() && !matches!(method, Method::Auto | Method::Nearest);
+        applies.then(|| Levers { blocks: self.layout.clone(), histograms, kernel, unit_length, cohort })
     }
 
     pub(crate) fn adpr(&self) -> Adpr {

@@ -2,12 +2,14 @@
 
 use std::borrow::Cow;
 
+use crosspose_auto::Calibration;
 use crosspose_core::{Fitted, Mat, MatRef, TrainingSet, Vectors};
 use crosspose_dataset::{PoseNames, Split};
 use crosspose_features::Part;
 
+use crate::decision::Rule;
 use crate::error::{Error, Result};
-use crate::extraction::Treatment;
+
 use crate::feature_space::{FeatureChoice, FeatureReader};
 use crate::input::Input;
 use crate::job::Job;
@@ -19,39 +21,35 @@ use crate::settings::Settings;
 /// Everything that decides a model, apart from its data.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Training {
-    /// By default `adpr` if the samples have poses, and `kissme` if not.
-    pub method: Option<Method>,
+    /// What to learn.
+    pub method: Method,
     /// The method's options.
     pub settings: Settings,
     /// The features.
     pub features: FeatureChoice,
     /// How poses become angles.
     pub poses: PoseNames,
-    /// The greatest distance that counts as the same identity.
-    pub threshold: Option<f32>,
+    /// By default [`Rule::USUAL`] for `auto`, and none for the other methods, which a false accept rate makes fit
+    /// several times more.
+    pub rule: Option<Rule>,
 }
 
 impl Training {
     /// Learns from the input's training rows, or from all of them if it has no splits.
     pub fn train(&self, input: &Input, job: &Job<'_>) -> Result<Model> {
-        let rows = input.listing.select(Split::Train)?;
-        let method = self.method_for(input, &rows);
+        let (method, rows) = (self.method, input.listing.select(Split::Train)?);
         self.settings.check(&[method])?;
         self.check_labels(method, input, &rows)?;
         input.check(&rows, job)?;
-        let reader = self.features.open(input, &rows, job)?;
-        let batch = reader.read(input, &rows, Treatment::None, job)?;
+        let features = self.features.or_default_for(method, input);
+        let reader = features.open(input, &rows, job)?;
+        let batch = reader.read(input, &rows, &|row| features.treatment(input, row), job)?;
         self.fit(method, input, &reader, &batch.rows, batch.features, job)
-    }
-
-    pub(crate) fn method_for(&self, input: &Input, rows: &[usize]) -> Method {
-        let has_poses = rows.iter().any(|&row| input.listing.records()[row].pose.is_some());
-        self.method.unwrap_or(if has_poses { Method::Adpr } else { Method::Kissme })
     }
 
     /// Finds what would stop the fit and needs no features to find.
     pub(crate) fn check_labels(&self, method: Method, input: &Input, rows: &[usize]) -> Result<()> {
-        crate::model::check_threshold(self.threshold)?;
+        self.rule.map(Rule::checked).transpose()?;
         if method == Method::Nearest {
             return Ok(());
         }
@@ -106,28 +104,34 @@ impl Training {
         mut features: Cow<'_, Vectors>,
         job: &Job<'_>,
     ) -> Result<Model> {
-        let space = reader.space(features.rows());
-        let Fitted { model: learned, report } = if method == Method::Nearest {
-            Learned::nearest(space.width())
-        } else {
-            space.weigh(&mut features);
-            let samples = features.rows().to_f64();
-            drop(features);
-            // As in the paper, each landmark's descriptor is learned apart.
-            let landmarks = match space.recipe().map(|recipe| &recipe.parts[..]) {
-                Some([Part::Sift { landmarks, .. }]) => *landmarks,
-                _ => None,
-            };
-            let settings = Settings { blocks: self.settings.blocks.or(landmarks), ..self.settings.clone() };
-            let data = self.label(method, input, rows, samples.as_ref())?;
-            let Fitted { model, report } = method
-                .fit(&settings, &data, job.progress)
-                .map_err(|error| Error::from(error).at(input.listing.whole()))?;
-            Fitted {
-                model,
-                report: report.with("training samples", data.len()).with("training identities", data.identity_count()),
-            }
+        let (space, calibrates) = (reader.space(features.rows()), matches!(self.rule, Some(Rule::FalseAcceptRate(_))));
+        if method == Method::Nearest && (!calibrates || rows.is_empty()) {
+            let mut model = Model::new(method, space.clone(), self.poses.clone(), Learned::nearest(space.width()));
+            model.decision.rule = self.rule;
+            return Ok(model);
+        }
+        space.weigh(&mut features);
+        let samples = features.rows().to_f64();
+        drop(features);
+        // As in the paper, each landmark's descriptor is learned apart.
+        let landmarks = match space.recipe().map(|recipe| &recipe.parts[..]) {
+            Some([Part::Sift { landmarks, .. }]) => *landmarks,
+            _ => None,
         };
-        Ok(Model { method, features: space, poses: self.poses.clone(), threshold: self.threshold, report, learned })
+        let settings =
+            Settings { blocks: self.settings.blocks.or(landmarks), layout: reader.layout(), ..self.settings.clone() };
+        let (data, blame) =
+            (self.label(method, input, rows, samples.as_ref())?, |error| Error::from(error).at(input.listing.whole()));
+        let fit = |data: &TrainingSet<'_>| method.fit(&settings, data, job.progress);
+        let Fitted { model, report } = fit(&data).map_err(blame)?;
+        let report = report.with("training samples", data.len()).with("training identities", data.identity_count());
+
+        let mut model = Model::new(method, space, self.poses.clone(), Fitted { model, report });
+        model.decision.rule = self.rule.or(model.decision.rule);
+        if calibrates && method != Method::Auto {
+            model.decision.calibration =
+                Calibration::by_validation(&data, |fold| Ok(fit(fold)?.model)).map_err(blame)?;
+        }
+        Ok(model)
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crosspose::core::{Error, Mat, Matcher, Progress, Samples, Side, TrainingSet, Vectors};
 use crosspose::search::Search;
-use crosspose::{Method, Model, Settings, SolverKind};
+use crosspose::{Lever, Method, Model, Settings, SolverKind};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -50,6 +50,10 @@ fn matrix(samples: &[Sample]) -> Mat<f64> {
 /// Every method, and each variant that has code of its own.
 fn methods() -> impl Iterator<Item = (Method, Settings)> {
     let variants = [
+        (
+            Method::Kissme,
+            Settings { with: vec![Lever::Kernel, Lever::UnitLength, Lever::Cohort], ..Settings::default() },
+        ),
         (Method::Adpr, Settings { concatenate: true, ..Settings::default() }),
         (Method::Adpr, Settings { no_alignment: true, blocks: Some(2), ..Settings::default() }),
         (Method::Aam, Settings { solver: Some(SolverKind::Whitened), ..Settings::default() }),

@@ -27,7 +27,7 @@ mod table;
 mod text;
 
 pub use assess::{Assessment, Error, Label, assess};
-pub use open_set::{OpenSetPoint, fnir_at_fpir};
+pub use open_set::{Decisions, OpenSetPoint, fnir_at_fpir};
 pub use outcome::{Identities, MAX_POSE_GROUPS, Mate, Outcome};
 pub use protocol::{Protocol, RandomSplits};
 pub use report::{Mistake, Page, Shown};

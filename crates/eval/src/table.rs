@@ -71,13 +71,15 @@ fn fill(mut table: TextTable, results: &[Summary], cells: impl Fn(&Summary) -> V
     table
 }
 
-/// The tables that these results have figures for: identification, verification, open set, and rank-1 by pose.
+/// The tables that these results have figures for: identification, verification, open set, decisions, and rank-1
+/// by pose.
 pub fn summary_tables(results: &[Summary]) -> Vec<TextTable> {
     let any = |has: fn(&Summary) -> bool| results.iter().any(has);
     [
         any(|result| !result.cmc.is_empty()).then(|| identification(results)),
         any(|result| result.auc.is_some()).then(|| verification(results)),
         any(|result| result.probes_without_mate > 0).then(|| open_set(results)),
+        any(|result| result.decisions.is_some()).then(|| own_threshold(results)),
         results.first().filter(|first| !first.by_pose.is_empty()).map(|first| by_pose(first, results)),
     ]
     .into_iter()
@@ -123,6 +125,16 @@ fn open_set(results: &[Summary]) -> TextTable {
             None => "too few".into(),
         });
         [result.probes_without_mate.to_string()].into_iter().chain(points).collect()
+    })
+}
+
+fn own_threshold(results: &[Summary]) -> TextTable {
+    let table =
+        TextTable::new("Decisions at the model's own threshold (%)", ["method", "strangers accepted", "mates missed"]);
+    fill(table, results, |result| {
+        let rates =
+            [result.decisions.and_then(|decisions| decisions.fpir), result.decisions.map(|decisions| decisions.fnir)];
+        rates.map(|rate| percent(rate.unwrap_or(f64::NAN))).to_vec()
     })
 }
 

@@ -45,10 +45,21 @@ pub struct Extractor {
     networks: Vec<Option<Box<dyn Backbone>>>,
 }
 
+/// A run of a part's values that are of one kind, such as a class token beside a pooled one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Group {
+    /// For reports.
+    pub name: String,
+    /// The number of values.
+    pub length: usize,
+    /// The side of the square planes that the values fill, if they are an image.
+    pub side: Option<usize>,
+}
+
 /// A loaded neural network.
 pub(crate) trait Backbone: Send + Sync {
-    /// The lengths of the runs of values that it gives, which differ in kind.
-    fn groups(&self) -> Vec<usize>;
+    /// The runs of values that it gives.
+    fn groups(&self) -> Vec<Group>;
     fn embed(&self, picture: &Picture) -> Result<Vec<f32>>;
 }
 
@@ -82,21 +93,26 @@ impl Extractor {
         &self.recipe
     }
 
-    /// For each part, the lengths of its runs of values that differ in kind, such as a class token and a pooled one.
-    pub fn groups(&self) -> Vec<Vec<usize>> {
-        let groups = |(part, network): (&Part, &Option<Box<dyn Backbone>>)| match part {
-            Part::Pixels { side } | Part::Depth { side } => vec![side * side],
-            Part::Color { side } => vec![3 * side * side],
-            Part::Sift { landmarks, .. } => vec![sift::LENGTH * landmarks.unwrap_or(SIFT_GRID * SIFT_GRID)],
-            Part::Fcprf => vec![fcprf::width()],
-            Part::Dinov2 { .. } | Part::Onnx { .. } => network.iter().flat_map(|network| network.groups()).collect(),
+    /// Each part's runs of values.
+    pub fn groups(&self) -> Vec<Vec<Group>> {
+        let groups = |(part, network): (&Part, &Option<Box<dyn Backbone>>)| {
+            let (length, side) = match *part {
+                Part::Pixels { side } | Part::Depth { side } => (side * side, Some(side)),
+                Part::Color { side } => (3 * side * side, Some(side)),
+                Part::Sift { landmarks, .. } => (sift::LENGTH * landmarks.unwrap_or(SIFT_GRID * SIFT_GRID), None),
+                Part::Fcprf => (fcprf::width(), None),
+                Part::Dinov2 { .. } | Part::Onnx { .. } => {
+                    return network.iter().flat_map(|network| network.groups()).collect();
+                }
+            };
+            vec![Group { name: part.to_string(), length, side }]
         };
         self.recipe.parts.iter().zip(&self.networks).map(groups).collect()
     }
 
     /// The number of values for a sample.
     pub fn width(&self) -> usize {
-        self.groups().iter().flatten().sum()
+        self.groups().iter().flatten().map(|group| group.length).sum()
     }
 
     /// One sample's features.

@@ -36,7 +36,7 @@ pub use decode::MAX_PIXELS;
 #[cfg(feature = "download")]
 pub use download::download;
 pub use error::{Error, Result};
-pub use extractor::{Extractor, Subject};
+pub use extractor::{Extractor, Group, Subject};
 pub use picture::{Filter, Picture};
 pub use plane::Plane;
 pub use recipe::{Network, Part, Pooling, Recipe, RecipeOptions};

@@ -25,6 +25,9 @@ pub enum Pooling {
     Class,
     /// The class token and the mean patch token: 768 values.
     Mean,
+    /// Those two, then the patch tokens' means in four horizontal stripes after blocks 4, 8 and 12: 5,376 values. A
+    /// turn leaves things in their stripe.
+    Stripes,
 }
 
 impl FromStr for Pooling {
@@ -34,7 +37,8 @@ impl FromStr for Pooling {
         match text.to_ascii_lowercase().as_str() {
             "class" => Ok(Self::Class),
             "mean" => Ok(Self::Mean),
-            _ => Err("the pooling is \"class\" or \"mean\"".into()),
+            "stripes" => Ok(Self::Stripes),
+            _ => Err("the pooling is \"class\", \"mean\" or \"stripes\"".into()),
         }
     }
 }
@@ -117,8 +121,8 @@ pub struct RecipeOptions {
     pub sift_size: Option<f32>,
     /// For `sift`.
     pub root_sift: bool,
-    /// For `dinov2`.
-    pub pooling: Pooling,
+    /// For `dinov2`. By default the class token.
+    pub pooling: Option<Pooling>,
     /// For `onnx`.
     pub network: Network,
     /// Crop each picture by its landmarks, turned and scaled to the training samples' mean shape.
@@ -159,7 +163,7 @@ impl Recipe {
             }),
             "depth" => Ok(Part::Depth { side }),
             "fcprf" => Ok(Part::Fcprf),
-            "dinov2" => Ok(Part::Dinov2 { sha256: DINOV2_SHA256.into(), pooling: options.pooling }),
+            "dinov2" => Ok(Part::Dinov2 { sha256: DINOV2_SHA256.into(), pooling: options.pooling.unwrap_or_default() }),
             lower if lower.starts_with("onnx:") => {
                 let file = Path::new(&name["onnx:".len()..]);
                 let file = file.canonicalize().map_err(|error| Error::file(file, error))?;

@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::grid::{Grid, Unit};
+use super::studies::STUDIES;
 
 /// Rounding differs between processors, which can move a few probes.
 const TOLERANCE_POINTS: f64 = 2.5;
@@ -94,6 +95,15 @@ impl Document {
         self.files()?
             .iter()
             .try_for_each(|(name, content)| std::fs::write(folder.join(name), content).with_context(|| name.clone()))
+    }
+
+    /// With the published studies that were not run now, in the usual order.
+    pub fn merged_into_published(mut self, folder: &Path) -> Result<Self> {
+        let published: Self = serde_json::from_slice(&std::fs::read(folder.join("results.json"))?)?;
+        let all: Vec<Section> = self.sections.drain(..).chain(published.sections).collect();
+        self.sections =
+            STUDIES.iter().filter_map(|study| all.iter().find(|section| section.name == study.name)).cloned().collect();
+        Ok(Self { command: format!("{} --slow", self.command), ..self })
     }
 
     /// The published files must be what their JSON renders to, and that must agree with all that was measured now.

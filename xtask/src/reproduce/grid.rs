@@ -49,7 +49,7 @@ impl Grid {
 
     pub fn push(&mut self, label: &str, ours: &[f64], paper: &[f64]) {
         let cells = |values: &[f64]| {
-            values.iter().map(|value| Some((value * 100.0).round() / 100.0).filter(|value| !value.is_nan())).collect()
+            values.iter().map(|value| Some((value * 1e4).round() / 1e4).filter(|value| !value.is_nan())).collect()
         };
         self.rows.push(Row { label: label.into(), ours: cells(ours), paper: cells(paper) });
     }

@@ -15,7 +15,7 @@ use clap::Args;
 
 use self::document::Document;
 use self::sources::{COIL20_URL, Slot, Sources};
-use self::studies::STUDIES;
+use self::studies::{Kind, STUDIES, Study};
 
 #[derive(Args)]
 pub struct Reproduce {
@@ -25,6 +25,9 @@ pub struct Reproduce {
     /// Run only the studies whose names start with this
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
+    /// Also run the studies of auto, which need the DINOv2 weights and take about 45 minutes on two cores
+    #[arg(long)]
+    slow: bool,
     /// Run the papers' protocols on rendered stand-ins, to prove their code
     #[arg(long, conflicts_with_all = ["data", "check", "write_docs"])]
     synthetic: bool,
@@ -37,8 +40,8 @@ pub struct Reproduce {
     /// Fail unless docs/results.md agrees with what is measured now
     #[arg(long)]
     check: bool,
-    /// Rewrite docs/results.md and its figures
-    #[arg(long, conflicts_with_all = ["only", "check"])]
+    /// Rewrite the studies that are run in docs/results.md
+    #[arg(long, conflicts_with = "check")]
     write_docs: bool,
     /// Where COIL-20 is downloaded from when it is missing
     #[arg(long, value_name = "URL", default_value = COIL20_URL)]
@@ -65,7 +68,10 @@ impl Reproduce {
         if self.check {
             return document.check(&docs).map(|()| println!("docs/results.md agrees with what was measured"));
         }
-        show(&document, if self.write_docs { &docs } else { &out })?;
+        if self.write_docs {
+            return show(&document.merged_into_published(&docs)?, &docs);
+        }
+        show(&document, &out)?;
         if !document.sections.iter().any(|section| section.is_measured()) {
             println!("No real data was found, so the same protocols now run on rendered stand-ins.\n");
             return self.run_on_stand_ins(&out);
@@ -80,8 +86,12 @@ impl Reproduce {
 
     fn measure(&self, sources: &Sources) -> Result<Document> {
         let mut sections = Vec::new();
-        let wanted = |name: &str| self.only.is_empty() || self.only.iter().any(|wanted| name.starts_with(wanted));
-        for study in STUDIES.iter().filter(|study| wanted(study.name) && (study.from_a_paper || !sources.rendered)) {
+        let wanted = |study: &&Study| match &self.only[..] {
+            _ if sources.rendered && study.kind != Kind::Paper => false,
+            [] => self.slow || study.kind != Kind::Slow,
+            only => only.iter().any(|wanted| study.name.starts_with(wanted)),
+        };
+        for study in STUDIES.iter().filter(wanted) {
             let start = Instant::now();
             sections.push(study.run(sources).with_context(|| study.name)?);
             eprintln!("{}: {:.1} s", study.name, start.elapsed().as_secs_f64());

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
-use crosspose::dataset::{Listing, Record, VectorOptions, write_manifest, write_npy};
-use crosspose::{FeatureChoice, Input, Job};
+use crosspose::core::Vectors;
+use crosspose::dataset::{Listing, Record, VectorFile, VectorOptions, write_manifest, write_npy};
+use crosspose::{FeatureChoice, Input, Job, Output};
 
 use super::stand_ins;
 use super::trial::features;
@@ -116,6 +117,20 @@ impl Sources {
         Ok(folder)
     }
 
+    /// A set's DINOv2 features as `auto` pools them, at full resolution or a third of it. They are computed once, and
+    /// kept in the output folder.
+    pub fn dinov2(&self, name: &str, images: &Input, low: bool) -> Result<Vectors> {
+        let file = self.out.join(format!("{name}-dinov2{}.npy", if low { "-low" } else { "" }));
+        if !file.exists() {
+            eprintln!("computing {}", file.display());
+            let vectors = features("dinov2").extract(images, low.then_some(3.0), &Job::default())?;
+            save(&vectors, &file)?;
+        }
+        let VectorFile { values, width } =
+            VectorFile::read(&file, images.listing.records().len(), &VectorOptions::default())?;
+        Ok(Vectors::new(values, width))
+    }
+
     /// `records` with the features of a slot. Their manifest is written out, so that users can make vectors for it.
     /// On rendered data, vectors of the `stand_in` features take the slot.
     pub fn fill(&self, slot: &str, records: &[Record], stand_in: &str) -> Result<Found<(Input, FeatureChoice)>> {
@@ -125,9 +140,8 @@ impl Sources {
         write_manifest(records, std::fs::File::create(&manifest)?)?;
         let mut file = self.slots.iter().find(|given| given.name == slot).map(|given| given.file.clone());
         if self.rendered {
-            let vectors = features(stand_in).extract(&Input::images(listing.clone()), &Job::default())?;
-            let out = std::fs::File::create(file.insert(manifest.with_extension("npy")))?;
-            write_npy(vectors.rows().values(), vectors.width(), std::io::BufWriter::new(out))?;
+            let vectors = features(stand_in).extract(&Input::images(listing.clone()), None, &Job::default())?;
+            save(&vectors, file.insert(manifest.with_extension("npy")))?;
         }
         Ok(match file {
             None => Err(format!(
@@ -141,4 +155,9 @@ impl Sources {
             }
         })
     }
+}
+
+fn save(vectors: &Vectors, file: &Path) -> Result<()> {
+    std::fs::create_dir_all(file.with_file_name(""))?;
+    Ok(Output::new(file, &[])?.write(|out| write_npy(vectors.rows().values(), vectors.width(), out))?)
 }

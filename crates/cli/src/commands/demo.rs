@@ -97,7 +97,7 @@ fn claim(folder: &Path) -> Result<()> {
 
 fn recognise(method: Method, input: &Input, job: &Job<'_>) -> Result<Vec<Answer>> {
     let features = FeatureChoice { names: Some("color".into()), ..FeatureChoice::default() };
-    let model = Training { method: Some(method), features, ..Training::default() }.train(input, job)?;
+    let model = Training { method, features, ..Training::default() }.train(input, job)?;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let gallery = scratch.path().join("demo.gallery");
     crosspose::enroll(&gallery, Some(&model), input, job)?;

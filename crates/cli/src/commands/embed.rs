@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use crosspose::core::Vectors;
+use crosspose::core::{Side, Vectors};
 use crosspose::dataset::write_npy;
 use crosspose::{Model, Output};
 
@@ -20,6 +20,9 @@ pub struct Embed {
     /// The file to write: float32, a row for each sample
     #[arg(short, long, value_name = "OUT.npy")]
     output: PathBuf,
+    /// Embed as probes; with cohort normalisation, as in auto, they differ from gallery samples in two values
+    #[arg(long)]
+    probes: bool,
     #[command(flatten)]
     pose: PoseOverride,
     #[command(flatten)]
@@ -31,7 +34,8 @@ impl Embed {
         let output = Output::new(&self.output, &self.source.files(&self.inputs))?;
         let (model, mut input) = (Model::load(&self.model)?, self.source.open(&self.inputs)?);
         self.pose.apply(&mut input);
-        save(&self.source.run(console, |job| model.embed(&input, job))?, output, &self.output, out)
+        let side = if self.probes { Side::Probe } else { Side::Gallery };
+        save(&self.source.run(console, |job| model.embed(side, &input, job))?, output, &self.output, out)
     }
 }
 

@@ -18,7 +18,7 @@ pub struct Evaluate {
     /// A manifest, or a folder: DIR/<identity>/* or DIR/<identity>/<pose>/*
     #[arg(required_unless_present = "import_scores")]
     input: Option<PathBuf>,
-    /// Repeat it for several; nearest is always added [default: adpr if the samples have poses, else kissme]
+    /// Repeat it for several; nearest is always added [default: auto]
     #[arg(long = "method", value_name = "METHOD", value_parser = MethodParser, value_delimiter = ',', requires = "input")]
     methods: Vec<Method>,
     /// Run every method

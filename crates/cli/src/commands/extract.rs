@@ -17,6 +17,9 @@ pub struct Extract {
     /// The file to write: float32, a row for each sample, NaN for one that was skipped
     #[arg(short, long, value_name = "OUT.npy")]
     output: PathBuf,
+    /// Shrink each image by this factor and enlarge it again
+    #[arg(long, value_name = "FACTOR")]
+    downscale: Option<f64>,
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
@@ -27,6 +30,6 @@ impl Extract {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
         let output = Output::new(&self.output, &self.source.files(&self.inputs))?;
         let (input, features) = (self.source.open(&self.inputs)?, self.features.choice());
-        save(&self.source.run(console, |job| features.extract(&input, job))?, output, &self.output, out)
+        save(&self.source.run(console, |job| features.extract(&input, self.downscale, job))?, output, &self.output, out)
     }
 }

@@ -7,7 +7,7 @@ use crosspose::eval::printable;
 use crosspose::{Answer, Match, Recogniser};
 
 use crate::console::Console;
-use crate::options::{PoseOverride, Source};
+use crate::options::{Deciding, PoseOverride, Source};
 
 #[derive(Args)]
 pub struct Identify {
@@ -19,9 +19,8 @@ pub struct Identify {
     /// How many identities to list for each probe
     #[arg(long, value_name = "K", default_value_t = 5)]
     top: usize,
-    /// Answer "unknown" beyond this distance, in place of the model's threshold
-    #[arg(long, value_name = "DISTANCE")]
-    threshold: Option<f32>,
+    #[command(flatten)]
+    deciding: Deciding,
     /// Print a JSON object on a line for each probe
     #[arg(long)]
     json: bool,
@@ -34,7 +33,7 @@ pub struct Identify {
 impl Identify {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
         let mut recogniser = Recogniser::open(&self.gallery)?;
-        self.threshold.map(|threshold| recogniser.model.set_threshold(threshold)).transpose()?;
+        self.deciding.apply(&mut recogniser.model)?;
         let mut input = self.source.open(&self.inputs)?;
         self.pose.apply(&mut input);
         let answers = self.source.run(console, |job| recogniser.identify(&input, self.top, job))?;

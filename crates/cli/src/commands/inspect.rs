@@ -5,7 +5,7 @@ use anyhow::Result;
 use clap::Args;
 use crosspose::core::Side;
 use crosspose::eval::printable;
-use crosspose::{MODEL_FORMAT_VERSION, Model};
+use crosspose::{MODEL_FORMAT_VERSION, Model, Rule};
 use serde_json::{Map, Value, json};
 
 #[derive(Args)]
@@ -33,8 +33,15 @@ pub fn describe(model: &Model) -> Facts {
         ("features", json!(space.recipe().map_or("ready vectors".into(), ToString::to_string))),
         ("feature values", json!(space.width())),
         ("template values", json!(model.matcher().template_width(Side::Gallery))),
-        ("threshold", model.threshold().map_or(Value::Null, |threshold| typed(&threshold.to_string()))),
+        ("threshold", model.decision().threshold(1).map_or(Value::Null, |threshold| typed(&threshold.to_string()))),
     ];
+    if let Some(Rule::FalseAcceptRate(rate)) = model.decision().rule() {
+        let lacking = model.decision().lacks_calibration();
+        facts.push((
+            "false accept rate",
+            if lacking { json!("not calibrated: too few identities") } else { json!(rate) },
+        ));
+    }
     facts.extend((!names.is_empty()).then(|| ("pose order", json!(names.join(", ")))));
     facts.extend(model.report().settings.iter().map(|setting| (setting.name.as_str(), typed(&setting.value))));
     facts.push(("model format", json!(MODEL_FORMAT_VERSION)));
@@ -49,7 +56,8 @@ fn typed(text: &str) -> Value {
 impl Facts {
     pub fn write(self, json: bool, out: &mut dyn Write) -> Result<()> {
         if json {
-            let object: Map<_, _> = self.0.into_iter().map(|(name, value)| (name.replace(' ', "_"), value)).collect();
+            let object: Map<_, _> =
+                self.0.into_iter().map(|(name, value)| (name.replace(',', "").replace(' ', "_"), value)).collect();
             return Ok(writeln!(out, "{}", Value::Object(object))?);
         }
         let width = self.0.iter().map(|(name, _)| name.len()).max().unwrap_or(0);

@@ -17,12 +17,9 @@ pub struct Train {
     /// The model file to write
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
-    /// What to learn [default: adpr if the samples have poses, else kissme]
-    #[arg(long, value_parser = MethodParser)]
-    method: Option<Method>,
-    /// The greatest distance that counts as the same identity
-    #[arg(long, value_name = "DISTANCE")]
-    threshold: Option<f32>,
+    /// What to learn
+    #[arg(long, value_parser = MethodParser, default_value_t)]
+    method: Method,
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
@@ -32,10 +29,13 @@ pub struct Train {
 impl Train {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
         let output = Output::for_model(&self.output, &self.source.files(&self.inputs))?;
-        let training = Training { method: self.method, threshold: self.threshold, ..self.learning.training()? };
+        let training = Training { method: self.method, ..self.learning.training()? };
         let input = self.source.open(&self.inputs)?;
         let model = self.source.run(console, |job| training.train(&input, job))?;
         output.write(|file| file.write_all(&model.to_bytes()))?;
+        if model.decision().lacks_calibration() {
+            console.say("warning: too few identities to calibrate a threshold (it takes 12), so this model never answers unknown");
+        }
         writeln!(out, "wrote {}", self.output.display())?;
         describe(&model).write(false, out)
     }

@@ -7,6 +7,7 @@ use crosspose::dataset::{Listing, Record, VectorOptions};
 use crosspose::{Input, Model};
 
 use crate::console::Console;
+use crate::options::Deciding;
 
 #[derive(Args)]
 pub struct Verify {
@@ -16,9 +17,8 @@ pub struct Verify {
     a: PathBuf,
     /// The sample to compare it with, as if that were enrolled
     b: PathBuf,
-    /// The greatest distance that counts as the same identity, in place of the model's threshold
-    #[arg(long, value_name = "DISTANCE")]
-    threshold: Option<f32>,
+    #[command(flatten)]
+    deciding: Deciding,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -30,7 +30,7 @@ pub struct Verify {
 impl Verify {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
         let mut model = Model::load(&self.model)?;
-        self.threshold.map(|threshold| model.set_threshold(threshold)).transpose()?;
+        self.deciding.apply(&mut model)?;
         let (a, b) = (open(&self.a, &model)?, open(&self.b, &model)?);
         let verdict = console.run(self.weights, false, |job| model.verify(&a, &b, job))?;
         match verdict.same.zip(verdict.threshold) {
@@ -43,7 +43,7 @@ impl Verify {
                     verdict.distance
                 )?;
             }
-            None => writeln!(out, "distance {}", verdict.distance)?,
+            None => writeln!(out, "undecided: distance {}, and the model has no threshold", verdict.distance)?,
         }
         Ok(())
     }

@@ -38,7 +38,7 @@ fn bad_labels_are_found_before_any_image_is_read() {
         ("nameless", "row 8: there is no identity"),
         ("set", "row 2: photos/p00/-40/0.png: "),
     ] {
-        desk.fails(&format!("train {name}.csv -o m"), &[name, expected]);
+        desk.fails(&format!("train {name}.csv -o m --method adpr"), &[name, expected]);
     }
     assert!(!desk.path("m").exists());
 }
@@ -46,20 +46,20 @@ fn bad_labels_are_found_before_any_image_is_read() {
 #[test]
 fn a_broken_image_is_named_and_changes_nothing_or_is_skipped_and_counted() {
     let desk = Desk::with_photos();
-    desk.run("train set.csv -o m");
+    desk.run("train set.csv -o m --method adpr");
     desk.run("enroll g set.csv --model m");
     let before = (desk.read("m"), desk.read("g"));
     desk.write("photos/p03/0/1.png", &desk.read("photos/p03/0/1.png")[..200]);
-    desk.fails("train set.csv -o m", &["set.csv, row 23", "p03/0/1.png", "broken"]);
+    desk.fails("train set.csv -o m --method adpr", &["set.csv, row 23", "p03/0/1.png", "broken"]);
     desk.fails("enroll g photos", &["p03/0/1.png", "broken"]);
     desk.fails("enroll new photos --model m", &["p03/0/1.png"]);
     assert!(before == (desk.read("m"), desk.read("g")) && !desk.path("new").exists());
 
     for (line, expected) in [
         ("enroll new photos --model m", "enrolled 95 samples"),
-        ("evaluate set.csv", "59 training samples"),
-        ("extract set.csv -o f.npy", "96 x 1024"),
-        ("evaluate set.csv --vectors f.npy", "59 training samples"),
+        ("evaluate set.csv --method adpr", "59 training samples"),
+        ("extract set.csv -o f.npy --features pixels", "96 x 1024"),
+        ("evaluate set.csv --vectors f.npy --method adpr", "59 training samples"),
     ] {
         let (success, stdout, stderr) = desk.output(&format!("{line} --skip-broken"));
         assert!(
@@ -75,21 +75,21 @@ fn bad_vectors_are_named() {
     write_vectors(&desk, "good.npy", 8, None);
     write_vectors(&desk, "wide.npy", 9, None);
     write_vectors(&desk, "nan.npy", 8, Some(5));
-    desk.fails("train set.csv --vectors nan.npy -o m", &["set.csv, row 7", "nan.npy", "NaN"]);
-    desk.run("train set.csv --vectors good.npy -o m");
+    desk.fails("train set.csv --vectors nan.npy -o m --method adpr", &["set.csv, row 7", "nan.npy", "NaN"]);
+    desk.run("train set.csv --vectors good.npy -o m --method adpr");
     desk.fails(
         "enroll g set.csv --vectors wide.npy --model m",
         &["wide.npy", "9 values each, where the model takes 8"],
     );
     keep_rows(&desk, "short.csv", |line| line.contains("train"));
-    desk.fails("train short.csv --vectors good.npy -o m", &["96 x 8", "60 rows"]);
-    desk.fails("evaluate set.csv --vectors good.npy --downscale 3", &["needs images"]);
+    desk.fails("train short.csv --vectors good.npy -o m --method adpr", &["96 x 8", "60 rows"]);
+    desk.fails("evaluate set.csv --vectors good.npy --downscale 3 --method adpr", &["needs images"]);
 }
 
 #[test]
 fn wrong_models_and_galleries_are_named_and_left_as_they_were() {
     let desk = Desk::with_photos();
-    desk.run("train set.csv -o m");
+    desk.run("train set.csv -o m --method adpr");
     desk.run("train set.csv --method aam -o other");
     desk.run("enroll g set.csv --model m");
     let (model, gallery, manifest) = (desk.read("m"), desk.read("g"), desk.read("set.csv"));
@@ -109,9 +109,9 @@ fn wrong_models_and_galleries_are_named_and_left_as_they_were() {
         ("identify none photos", "no gallery"),
         ("identify g photos --top 0", "--top"),
         ("gallery remove g p10 nobody", "\"nobody\""),
-        ("train set.csv -o g", "this is a gallery"),
-        ("train set.csv -o set.csv", "one of the inputs"),
-        ("train set.csv -o nowhere/m", "cannot be written"),
+        ("train set.csv -o g --method adpr", "this is a gallery"),
+        ("train set.csv -o set.csv --method adpr", "one of the inputs"),
+        ("train set.csv -o nowhere/m --method adpr", "cannot be written"),
         ("embed m set.csv -o m", "this is a model"),
         ("embed other set.csv -o e.npy", "no embedding"),
         ("verify m photos photos/p00/0/0.png", "several samples"),
@@ -128,19 +128,23 @@ fn wrong_models_and_galleries_are_named_and_left_as_they_were() {
 fn bad_options_are_named() {
     let desk = Desk::with_photos();
     for (options, expected) in [
-        ("--method lsml", "kissme"),
-        ("--ridge -1", "--ridge is -1"),
-        ("--ridge nan", "--ridge is NaN"),
-        ("--dimension 0", "at least 1"),
-        ("--blocks 7", "divisor"),
-        ("--alpha 2", "--alpha has no effect on adpr"),
-        ("--features hog", "\"hog\""),
-        ("--image-size 99999", "from 1 to 1024"),
-        ("--align", "needs landmarks"),
-        ("--features pixels+color --feature-weights 1", "for each part"),
-        ("--features dinov2 --weights photos", "model.safetensors"),
-        ("--method aam --anchor 0", "collapsed"),
+        ("lsml", "kissme"),
+        ("auto", "--features pixels"),
+        ("auto --far 5", "between 0 and 1"),
+        ("auto --with kernel", "--with has no effect on auto"),
+        ("aam --with cohort", "plain vectors"),
+        ("adpr --ridge -1", "--ridge is -1"),
+        ("adpr --ridge nan", "--ridge is NaN"),
+        ("adpr --dimension 0", "at least 1"),
+        ("adpr --blocks 7", "divisor"),
+        ("adpr --alpha 2", "--alpha has no effect on adpr"),
+        ("adpr --features hog", "\"hog\""),
+        ("adpr --image-size 99999", "from 1 to 1024"),
+        ("adpr --align", "needs landmarks"),
+        ("adpr --features pixels+color --feature-weights 1", "for each part"),
+        ("adpr --features dinov2 --weights photos", "model.safetensors"),
+        ("aam --anchor 0", "collapsed"),
     ] {
-        desk.fails(&format!("train set.csv -o m {options}"), &[expected]);
+        desk.fails(&format!("train set.csv -o m --method {options}"), &[expected]);
     }
 }

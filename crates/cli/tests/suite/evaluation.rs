@@ -14,12 +14,13 @@ fn nearest_stands_beside_the_chosen_methods_with_times() {
 #[test]
 fn input_with_no_splits_is_split_by_identity() {
     let desk = Desk::with_photos();
-    let by_split =
-        |options: &str| desk.json(&format!("evaluate photos {options}"))[0]["results"][1]["rank1_by_split"].clone();
+    let by_split = |options: &str| {
+        desk.json(&format!("evaluate photos {options} --method adpr"))[0]["results"][1]["rank1_by_split"].clone()
+    };
     assert!(by_split("") == by_split("--seed 0") && by_split("") != by_split("--seed 1"));
     assert_ne!(by_split(""), by_split("--downscale 8"));
 
-    let open = desk.json("evaluate photos --splits 2 --unenrolled-share 0.5").remove(0);
+    let open = desk.json("evaluate photos --splits 2 --unenrolled-share 0.5 --method adpr").remove(0);
     assert_eq!(
         open["protocol"],
         serde_json::json!({"splits": 2, "train": 48, "gallery": 4, "probes": 40, "gallery_identities": 4, "shared_identities": 0})
@@ -29,10 +30,33 @@ fn input_with_no_splits_is_split_by_identity() {
         (&40.into(), &0.1.into())
     );
     assert_eq!(
-        desk.json("evaluate photos --gallery-pose all")[0]["results"][0]["pose_matrix"].as_array().unwrap().len(),
+        desk.json("evaluate photos --gallery-pose all --method adpr")[0]["results"][0]["pose_matrix"]
+            .as_array()
+            .unwrap()
+            .len(),
         9
     );
-    desk.fails("evaluate set.csv --splits 2", &["its own \"split\" column"]);
+    desk.fails("evaluate set.csv --splits 2 --method adpr", &["its own \"split\" column"]);
+}
+
+#[test]
+fn softening_changes_training_alike_in_train_and_evaluate() {
+    let desk = Desk::with_photos();
+    // Images must be larger than the softened size for it to do anything.
+    for line in desk.text("set.csv").lines().skip(1) {
+        let file = desk.path(line.split(',').next().unwrap());
+        image::open(&file).unwrap().resize(160, 160, image::imageops::Nearest).save(&file).unwrap();
+    }
+    for soften in [true, false] {
+        desk.run(&format!("evaluate set.csv --method kissme --image-size 64 --scores {soften} --soften={soften}"));
+    }
+    assert!(
+        desk.read("true/kissme.txt") != desk.read("false/kissme.txt")
+            && desk.read("true/nearest.txt") == desk.read("false/nearest.txt")
+    );
+    desk.run("train set.csv --method kissme --image-size 64 --soften -o m");
+    let distance = &desk.json("verify m photos/p10/-40/0.png photos/p10/0/0.png")[0]["distance"];
+    assert_eq!(desk.text("true/kissme.txt").lines().next().unwrap(), format!("1 -{distance}"));
 }
 
 #[test]
@@ -41,10 +65,10 @@ fn a_leaked_probe_is_an_error_under_any_name_and_shared_identities_are_reported(
     std::fs::copy(desk.path("photos/p10/0/0.png"), desk.path("copy.png")).unwrap();
     for (row, expected) in [("photos/../photos/p00/0/0.png,p10", "training image"), ("copy.png,p10", "gallery image")] {
         desk.write("leaky.csv", format!("{}{row},0,probe\n", desk.text("set.csv")));
-        desk.fails("evaluate leaky.csv", &["row 98", expected, "leak"]);
+        desk.fails("evaluate leaky.csv --method adpr", &["row 98", expected, "leak"]);
     }
     desk.write("shared.csv", desk.text("set.csv").replacen("p10,-40,probe", "p10,-40,train", 1));
-    assert!(desk.run("evaluate shared.csv").contains("1 of the test identities"));
+    assert!(desk.run("evaluate shared.csv --method adpr").contains("1 of the test identities"));
 }
 
 fn hostile_desk() -> Desk {
@@ -59,13 +83,13 @@ fn hostile_desk() -> Desk {
 #[test]
 fn exported_scores_import_to_the_same_figures_and_names_stay_text() {
     let desk = hostile_desk();
-    desk.run("evaluate set.csv --scores out");
+    desk.run("evaluate set.csv --scores out --method adpr");
     let text = desk.text("out/adpr.csv");
     assert!(text.contains(",'=1+1,") && !text.contains(",=1+1") && text.lines().count() == 1 + 30 * 6);
     desk.write("pairs.csv", text.lines().take(100).map(|line| format!("{line}\n")).collect::<String>());
 
     let all = desk
-        .json("evaluate set.csv --import-scores out/adpr.csv --import-scores out/adpr.txt --import-scores pairs.csv")
+        .json("evaluate set.csv --import-scores out/adpr.csv --import-scores out/adpr.txt --import-scores pairs.csv --method adpr")
         .remove(0);
     let [own, _, named, labelled, partial] = &all["results"].as_array().unwrap()[..] else { panic!("{all}") };
     assert!(["rank1", "cmc", "map", "auc", "eer", "tar_at_far"].iter().all(|key| own[key] == named[key]));

@@ -61,6 +61,8 @@ impl Desk {
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_crosspose"));
         command.args(line.split_whitespace()).current_dir(self.0.path());
+        // No test downloads weights unless it asks to.
+        command.env("HF_HUB_OFFLINE", "1").env("HF_HUB_CACHE", self.path("no-cache")).env_remove("CROSSPOSE_WEIGHTS");
         command
     }
 
@@ -90,15 +92,16 @@ impl Desk {
 
     /// The same through train, enroll and identify, given `input`, which starts with a manifest that has splits.
     #[track_caller]
-    fn rank1_step_by_step(&self, input: &str, method: &str) -> f64 {
-        self.run(&format!("train {input} --method {method} -o {method}.model"));
+    fn rank1_step_by_step(&self, input: &str, features: &str, method: &str) -> f64 {
+        assert!(self.output(&format!("train {input} {features} --method {method} -o {method}.model")).0, "{method}");
         self.run(&format!("enroll {method}.gallery {input} --model {method}.model"));
         let answers = self.json(&format!("identify {method}.gallery {input}"));
         let manifest = self.text(input.split(' ').next().unwrap());
         let probes: Vec<Vec<&str>> =
             manifest.lines().filter(|line| line.ends_with("probe")).map(|line| line.split(',').collect()).collect();
         assert!(answers.iter().map(|answer| &answer["probe"]).eq(probes.iter().map(|cells| cells[0])));
-        answers.iter().zip(&probes).filter(|(answer, cells)| answer["identity"] == cells[1]).count() as f64
+        answers.iter().zip(&probes).filter(|(answer, cells)| answer["matches"][0]["identity"] == cells[1]).count()
+            as f64
             / probes.len() as f64
     }
 

@@ -26,7 +26,7 @@ fn adpr_reaches_85_on_coil20_from_images_and_from_the_mat_file() {
     let desk = desk("coil20", &["COIL20.mat"]);
     let from_images = desk.rank1("set.csv --method adpr --features pixels");
     assert!(from_images >= 0.85, "{from_images}");
-    assert_eq!(desk.rank1_step_by_step("set.csv", "adpr"), from_images);
+    assert_eq!(desk.rank1_step_by_step("set.csv", "", "adpr"), from_images);
 
     // The file has all 72 views of each object, so the protocol's rows are picked out of it.
     let all = VectorFile::read(&desk.path("COIL20.mat"), 1440, &VectorOptions::default()).unwrap();
@@ -51,7 +51,7 @@ fn adpr_reaches_85_on_coil20_from_images_and_from_the_mat_file() {
 fn every_method_runs_step_by_step_on_coil20_and_london() {
     for set in ["coil20", "london"] {
         let desk = desk(set, &[]);
-        desk.run("extract set.csv -o pixels.npy");
+        desk.run("extract set.csv --features pixels -o pixels.npy");
         let evaluation = desk.json("evaluate set.csv --vectors pixels.npy --all-methods").remove(0);
         let results = evaluation["results"].as_array().unwrap();
         let rank1 = |method: Method| {
@@ -59,7 +59,7 @@ fn every_method_runs_step_by_step_on_coil20_and_london() {
         };
         for method in Method::ALL {
             assert_eq!(
-                desk.rank1_step_by_step("set.csv --vectors pixels.npy", method.name()),
+                desk.rank1_step_by_step("set.csv --vectors pixels.npy", "", method.name()),
                 rank1(method),
                 "{method} on {set}"
             );
@@ -78,6 +78,14 @@ fn aam_reaches_85_on_london_with_or_without_the_probes_poses() {
     assert!(told >= 0.85 && withheld >= told - 0.02, "{told} and {withheld}");
 }
 
+#[test]
+#[cfg_attr(not(real_data), ignore = "needs CROSSPOSE_DATA")]
+fn auto_has_well_under_the_errors_of_kissme_on_london_pixels() {
+    let evaluation = desk("london", &[]).json("evaluate set.csv --features pixels --method auto,kissme").remove(0);
+    let [auto, kissme] = [0, 1].map(|index| 1.0 - evaluation["results"][index]["rank1"].as_f64().unwrap());
+    assert!(auto <= 0.6 * kissme, "{auto} against {kissme}");
+}
+
 /// Downloads the weights on first use.
 #[test]
 #[cfg_attr(not(real_data), ignore = "needs CROSSPOSE_DATA")]
@@ -90,8 +98,9 @@ fn dinov2_matches_pytorch() {
                 .unwrap();
         desk.write("some.csv", text.lines().step_by(301).map(|line| format!("{line}\n")).collect::<String>());
         let count = desk.text("some.csv").lines().count() - 1;
-        for pooling in ["class", "mean"] {
-            desk.run(&format!("extract some.csv --features dinov2 --pooling {pooling} -o f.npy"));
+        for pooling in ["class", "stripes"] {
+            let mut extract = desk.command(&format!("extract some.csv --features dinov2 --pooling {pooling} -o f.npy"));
+            assert!(extract.env_remove("HF_HUB_OFFLINE").env_remove("HF_HUB_CACHE").output().unwrap().status.success());
             let found = VectorFile::read(&desk.path("f.npy"), count, &VectorOptions::default()).unwrap();
             for (found, expected) in
                 found.values.chunks(found.width).zip(expected.values.chunks(384).skip(300).step_by(301))

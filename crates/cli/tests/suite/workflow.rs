@@ -25,12 +25,12 @@ fn the_demo_shows_adpr_beating_nearest_and_its_suggested_commands_work() {
 #[test]
 fn every_method_gives_the_same_answers_step_by_step_as_in_evaluate() {
     let desk = Desk::with_photos();
-    let evaluation = desk.json("evaluate set.csv --all-methods").remove(0);
+    let evaluation = desk.json("evaluate set.csv --all-methods --features pixels").remove(0);
     assert_eq!(evaluation["results"].as_array().unwrap().len(), Method::ALL.len());
     for result in evaluation["results"].as_array().unwrap() {
         assert_eq!(
             result["rank1"],
-            desk.rank1_step_by_step("set.csv", result["method"].as_str().unwrap()),
+            desk.rank1_step_by_step("set.csv", "--features pixels", result["method"].as_str().unwrap()),
             "{}",
             result["method"]
         );
@@ -40,7 +40,7 @@ fn every_method_gives_the_same_answers_step_by_step_as_in_evaluate() {
 #[test]
 fn a_folder_of_photos_takes_three_commands_and_the_gallery_can_change() {
     let desk = Desk::with_photos();
-    assert!(desk.run("train photos -o m").contains("adpr"));
+    assert!(desk.run("train photos -o m --features color --threshold 9").contains("auto"));
     desk.run("enroll g photos/p01/0/0.png photos/p01/0/1.png --model m --identity -1");
     assert_eq!(desk.run("enroll g photos/p02/0/0.png --identity 007"), "enrolled 1 sample in g\n");
     assert_eq!(
@@ -72,7 +72,7 @@ fn a_written_manifest_lists_a_folder_and_is_never_written_over() {
     let desk = Desk::with_photos();
     assert_eq!(desk.run("manifest folders photos -o all.csv"), "wrote 96 rows to all.csv\n");
     assert!(desk.text("all.csv").starts_with("path,identity,pose\nphotos/p00/-40/0.png,p00,-40\n"));
-    assert_eq!(desk.rank1("all.csv --splits 1"), desk.rank1("photos --splits 1"));
+    assert_eq!(desk.rank1("all.csv --splits 1 --method adpr"), desk.rank1("photos --splits 1 --method adpr"));
     desk.fails("manifest folders photos -o all.csv", &["exists already"]);
 }
 
@@ -80,13 +80,13 @@ fn a_written_manifest_lists_a_folder_and_is_never_written_over() {
 fn verify_embed_and_identify_agree_and_a_threshold_decides() {
     let desk = Desk::with_photos();
     let (a, b) = ("photos/p11/40/0.png", "photos/p11/0/0.png");
-    desk.run("train set.csv -o m");
+    desk.run("train set.csv -o m --method adpr");
     let distance = desk.json(&format!("verify m {a} {b}"))[0]["distance"].as_f64().unwrap();
     desk.run(&format!("embed m {a} {b} -o e.npy"));
     let VectorFile { values, width } = VectorFile::read(&desk.path("e.npy"), 2, &VectorOptions::default()).unwrap();
     assert_eq!(squared_distance(&values[..width], &values[width..]), distance as f32);
 
-    desk.run(&format!("train set.csv -o m --threshold {distance}"));
+    desk.run(&format!("train set.csv -o m --threshold {distance} --method adpr"));
     desk.run(&format!("enroll g {b} --identity x --model m"));
     assert!(desk.run(&format!("verify m {a} {b}")).starts_with("same"));
     assert!(desk.run(&format!("verify m {a} {b} --threshold 0")).starts_with("different"));
@@ -96,14 +96,51 @@ fn verify_embed_and_identify_agree_and_a_threshold_decides() {
 }
 
 #[test]
+fn auto_shows_what_it_chose_and_decides_by_a_false_accept_rate() {
+    let desk = Desk::with_photos();
+    desk.run("train photos --features pixels -o m");
+    let facts = desk.json("inspect m").remove(0);
+    assert!(
+        facts["validated_rank1"].as_f64() > facts["validated_rank1_of_nearest"].as_f64()
+            && facts["false_accept_rate"] == 0.01
+    );
+    assert!(facts.as_object().unwrap().keys().any(|key| key.starts_with("channel_pixels")));
+    let verify = |other: &str| desk.json(&format!("verify m photos/p01/40/0.png photos/{other}")).remove(0);
+    assert!(verify("p01/0/0.png")["same"] == true && verify("p02/0/0.png")["same"] == false);
+    assert!(verify("p02/0/0.png --far 0.2")["threshold"].as_f64() > verify("p02/0/0.png")["threshold"].as_f64());
+
+    desk.run("enroll g photos/p01/0/0.png --identity one --model m");
+    let answers = desk.json("identify g photos/p01/40/0.png photos/p02/40/0.png");
+    assert!(
+        answers[0]["identity"] == "one"
+            && answers[1]["identity"].is_null()
+            && answers[1]["matches"][0]["identity"] == "one"
+    );
+    desk.run("embed m photos/p01/40/0.png --probes -o a.npy");
+    desk.run("embed m photos/p01/0/0.png -o b.npy");
+    let [a, b] =
+        ["a.npy", "b.npy"].map(|name| VectorFile::read(&desk.path(name), 1, &VectorOptions::default()).unwrap().values);
+    assert_eq!(squared_distance(&a, &b), answers[0]["matches"][0]["distance"].as_f64().unwrap() as f32);
+
+    desk.run("train photos --method kissme --with histograms,cohort --far 0.05 -o plain");
+    assert!(desk.run("verify plain photos/p01/40/0.png photos/p02/0/0.png").starts_with("different"));
+    let (success, _, warning) = desk.output("train set.csv --features pixels -o few");
+    assert!(success && warning.contains("too few identities to calibrate"));
+    assert!(desk.run("verify few photos/p01/40/0.png photos/p02/0/0.png").starts_with("undecided"));
+    desk.fails("verify few photos/p01/40/0.png photos/p02/0/0.png --far 0.1", &["not calibrated"]);
+}
+
+#[test]
 fn features_extracted_once_give_the_same_model() {
     let desk = Desk::with_photos();
     desk.run("extract set.csv --features sift+color -o f.npy");
-    desk.run("train set.csv --features sift+color --feature-weights 1,0.25 -o from-images");
-    desk.run("train set.csv --features sift+color --feature-weights 1,0.25 --vectors f.npy -o from-vectors");
+    desk.run("train set.csv --features sift+color --feature-weights 1,0.25 -o from-images --method adpr");
+    desk.run(
+        "train set.csv --features sift+color --feature-weights 1,0.25 --vectors f.npy -o from-vectors --method adpr",
+    );
     assert!(desk.read("from-images") == desk.read("from-vectors"));
 
-    desk.run("train set.csv --vectors f.npy -o bare");
+    desk.run("train set.csv --vectors f.npy -o bare --method adpr");
     assert_eq!(desk.json("inspect bare")[0]["features"], "ready vectors");
     desk.fails("enroll g set.csv --model bare", &["trained on ready vectors"]);
     desk.write(
@@ -119,15 +156,18 @@ fn named_poses_and_missing_poses_train() {
     let desk = Desk::with_photos();
     let text = desk.text("set.csv");
     desk.write("named.csv", text.replace(",-40,", ",Left,").replace(",0,", ",front,").replace(",40,", ",right,"));
-    desk.fails("train named.csv -o m", &["row 2", "\"Left\"", "--pose-order"]);
-    assert_eq!(desk.rank1("named.csv --pose-order left,front,right"), desk.rank1("set.csv"));
+    desk.fails("train named.csv -o m --method adpr", &["row 2", "\"Left\"", "--pose-order"]);
+    assert_eq!(
+        desk.rank1("named.csv --pose-order left,front,right --method adpr"),
+        desk.rank1("set.csv --method adpr")
+    );
     desk.run("train named.csv --method cca --pose-order left,front,right -o m");
     desk.run("enroll g named.csv --model m");
     let identify = |pose: &str| desk.run(&format!("identify g photos/p12/40/0.png {pose}"));
     assert!(identify("") == identify("--pose RIGHT") && identify("") != identify("--pose left"));
 
     desk.write("plain.csv", text.replace("pose", "other"));
-    assert_eq!(desk.json("evaluate plain.csv")[0]["results"][0]["method"], "kissme");
+    assert_eq!(desk.json("evaluate plain.csv --features pixels")[0]["results"][0]["method"], "auto");
     desk.fails("train plain.csv --method adpr -o m", &["needs the pose"]);
 }
 
@@ -139,7 +179,7 @@ fn landmarks_make_adpr_learn_a_block_for_each() {
         "marked.csv",
         desk.text("set.csv").replace('\n', ",points.txt\n").replacen("points.txt", "landmarks", 1),
     );
-    desk.run("train marked.csv --features sift --align -o m");
+    desk.run("train marked.csv --features sift --align -o m --method adpr");
     let facts = &desk.json("inspect m")[0];
     assert_eq!((&facts["blocks"], &facts["feature_values"]), (&3.into(), &384.into()));
     desk.fails("enroll g photos --model m", &["p00", "need 3 landmarks"]);
@@ -152,7 +192,7 @@ fn models_and_galleries_are_for_their_owner_alone() {
 
     let desk = Desk::with_photos();
     desk.write("m", "an older file that anyone could read");
-    desk.run("train set.csv -o m");
+    desk.run("train set.csv -o m --method adpr");
     desk.run("enroll g set.csv --model m");
     assert_eq!(["m", "g"].map(|name| desk.path(name).metadata().unwrap().permissions().mode() & 0o777), [0o600; 2]);
     assert_eq!(std::fs::read_dir(desk.path("")).unwrap().count(), 4, "nothing else is left behind");
@@ -163,6 +203,6 @@ fn a_closed_pipe_ends_quietly() {
     let desk = Desk::with_photos();
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = desk.command("evaluate set.csv").stdout(writer).stderr(Stdio::piped()).output().unwrap();
+    let output = desk.command("evaluate set.csv --method adpr").stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty());
 }

@@ -1,7 +1,7 @@
 //! Protocols with their features read, on which any number of methods can be run.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::time::Instant;
 
@@ -50,8 +50,9 @@ pub struct Experiment<'a> {
     conditions: Conditions,
     labels: Labels,
     reader: FeatureReader,
-    sharp: Batch<'a>,
-    degraded: Option<Batch<'a>>,
+    /// What `conditions` does to a probe.
+    lowered: Option<Treatment>,
+    batches: Vec<(Treatment, Batch<'a>)>,
 }
 
 impl<'a> Experiment<'a> {
@@ -63,43 +64,25 @@ impl<'a> Experiment<'a> {
         conditions: Conditions,
         job: &Job<'_>,
     ) -> Result<Self> {
-        if conditions.downscale.is_some_and(|factor| !(factor >= 1.0 && factor.is_finite())) {
-            return Err(Error::Options("--downscale is the factor to shrink by, so it must be 1 or more".into()));
-        }
+        let lowered = conditions.downscale.map(Treatment::degrade).transpose()?;
         let labels = Labels::new(input, &training.poses)?;
         require_mates(input, &labels, &protocols)?;
-        let rows = |wanted: &dyn Fn(usize, Option<Side>) -> bool| {
-            let all =
-                protocols.iter().flat_map(roles).flat_map(|(rows, role)| rows.iter().map(move |&row| (row, role)));
-            let mut rows: Vec<usize> = all.filter(|&(row, role)| wanted(row, role)).map(|(row, _)| row).collect();
-            rows.sort_unstable();
-            rows.dedup();
-            rows
-        };
-        let used = rows(&|_, _| true);
+        let used = rows_where(&protocols, |_, _| true);
         input.check(&used, job)?;
         leaks::check(&input.listing, &protocols, &used)?;
 
-        let reader = training.features.open(
-            input,
-            if protocols[0].train.is_empty() { &protocols[0].gallery } else { &protocols[0].train },
-            job,
-        )?;
-        let is_low = |row, role| conditions.downscale.is_some() && is_degraded(input, training, row, role);
-        let read_low = |factor| reader.read(input, &rows(&is_low), Treatment::Degrade(factor), job);
-        let degraded = conditions.downscale.map(read_low).transpose()?;
-        let sharp = reader.read(input, &rows(&|row, role| !is_low(row, role)), Treatment::None, job)?;
-
-        let mut experiment = Self {
-            input,
-            protocols: Vec::new(),
-            training: training.clone(),
-            conditions,
-            labels,
-            reader,
-            sharp,
-            degraded,
-        };
+        let training =
+            Training { features: training.features.or_default_for(training.method, input), ..training.clone() };
+        let shapes = if protocols[0].train.is_empty() { &protocols[0].gallery } else { &protocols[0].train };
+        let (reader, batches) = (training.features.open(input, shapes, job)?, Vec::new());
+        let mut experiment =
+            Self { input, protocols: Vec::new(), training, conditions, lowered, labels, reader, batches };
+        for treatment in lowered.into_iter().chain([Treatment::None, Treatment::Soften]) {
+            let rows = rows_where(&protocols, |row, role| experiment.treatment(row, role) == treatment);
+            if !rows.is_empty() {
+                experiment.batches.push((treatment, experiment.reader.read(input, &rows, &|_| treatment, job)?));
+            }
+        }
         let readable = |protocol: &Protocol| {
             let keep = |(rows, role): (&Vec<usize>, _)| {
                 rows.iter().copied().filter(|&row| experiment.find(row, role).is_some()).collect()
@@ -114,6 +97,17 @@ impl<'a> Experiment<'a> {
     /// The protocols, less any samples that were skipped.
     pub fn protocols(&self) -> &[Protocol] {
         &self.protocols
+    }
+
+    /// What the features are, for people to read.
+    pub fn describe_features(&self) -> String {
+        let names: Vec<String> = self.reader.layout().into_iter().map(|block| block.name).collect();
+        let softened = if self.training.features.soften == Some(true) {
+            "; a third of the training images are softened"
+        } else {
+            ""
+        };
+        format!("{} values of {}{softened}", self.width(), names.join(" + "))
     }
 
     /// The size of the first protocol.
@@ -131,16 +125,33 @@ impl<'a> Experiment<'a> {
         }
     }
 
+    fn width(&self) -> usize {
+        self.batches[0].1.features.width()
+    }
+
+    fn treatment(&self, row: usize, role: Option<Side>) -> Treatment {
+        let turned = |pose: f64| crosspose_core::wrap_degrees(pose).abs() > FRONTAL_DEGREES;
+        match (role, self.lowered) {
+            (Some(Side::Probe), Some(lowered)) => lowered,
+            (Some(_), _) => Treatment::None,
+            (None, Some(lowered))
+                if self.input.pose(row, &self.training.poses).is_ok_and(|pose| pose.is_some_and(turned)) =>
+            {
+                lowered
+            }
+            (None, _) => self.training.features.treatment(self.input, row),
+        }
+    }
+
     fn find(&self, row: usize, role: Option<Side>) -> Option<&[f32]> {
-        let degraded = self.degraded.as_ref().filter(|_| is_degraded(self.input, &self.training, row, role));
-        let batch = degraded.unwrap_or(&self.sharp);
+        let (_, batch) = self.batches.iter().find(|(treatment, _)| *treatment == self.treatment(row, role))?;
         batch.rows.binary_search(&row).ok().map(|index| batch.features.row(index))
     }
 
     /// The features of a protocol's rows, as they are in a role; no side means training.
     pub fn features(&self, rows: &[usize], role: Option<Side>) -> Vectors {
         let values: Vec<&[f32]> = rows.iter().filter_map(|&row| self.find(row, role)).collect();
-        Vectors::new(values.concat(), self.sharp.features.width())
+        Vectors::new(values.concat(), self.width())
     }
 
     /// Trains and tests one method on every protocol. With `scores`, it writes them all to that folder.
@@ -181,6 +192,7 @@ impl<'a> Experiment<'a> {
                 }
                 Ok::<_, Error>(block.into_values())
             })?);
+            trials[split].threshold = model.decision().threshold(gallery.len());
             if let Some(folder) = scores {
                 let name =
                     if self.protocols.len() == 1 { method.to_string() } else { format!("{method}-{}", split + 1) };
@@ -199,12 +211,10 @@ fn roles(protocol: &Protocol) -> [(&Vec<usize>, Option<Side>); 3] {
     [(&protocol.train, None), (&protocol.gallery, Some(Side::Gallery)), (&protocol.probes, Some(Side::Probe))]
 }
 
-fn is_degraded(input: &Input, training: &Training, row: usize, role: Option<Side>) -> bool {
-    let turned = |pose: f64| crosspose_core::wrap_degrees(pose).abs() > FRONTAL_DEGREES;
-    role.map_or_else(
-        || input.pose(row, &training.poses).is_ok_and(|pose| pose.is_some_and(turned)),
-        |side| side == Side::Probe,
-    )
+/// The rows that are `wanted` in some role of some protocol, in order.
+fn rows_where(protocols: &[Protocol], wanted: impl Fn(usize, Option<Side>) -> bool) -> Vec<usize> {
+    let all = protocols.iter().flat_map(roles).flat_map(|(rows, role)| rows.iter().map(move |&row| (row, role)));
+    all.filter(|&(row, role)| wanted(row, role)).map(|(row, _)| row).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 fn require_mates(input: &Input, labels: &Labels, protocols: &[Protocol]) -> Result<()> {

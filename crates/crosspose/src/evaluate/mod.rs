@@ -24,7 +24,7 @@ use crate::training::Training;
 /// What to evaluate, and how.
 #[derive(Debug, Clone, Default)]
 pub struct Plan {
-    /// By default the method that `train` would pick. `nearest` is always added.
+    /// By default the one in `training`. `nearest` is always added.
     pub methods: Vec<Method>,
     /// The settings and features that all methods share.
     pub training: Training,
@@ -73,7 +73,7 @@ impl Plan {
     /// Checks the splits, reads the features once, and then trains and tests each method on each split.
     pub fn evaluate(&self, input: &Input, job: &Job<'_>) -> Result<Evaluation> {
         let protocols = self.splitting.protocols(input, &self.training.poses)?;
-        let usual = self.methods.is_empty().then(|| self.training.method_for(input, &protocols[0].train));
+        let usual = self.methods.is_empty().then_some(self.training.method);
         let mut methods = Vec::new();
         for method in self.methods.iter().copied().chain(usual).chain([Method::Nearest]) {
             methods.extend(Some(method).filter(|method| !methods.contains(method)));
@@ -95,10 +95,16 @@ impl Plan {
             std::fs::create_dir_all(folder).map_err(crosspose_dataset::Error::io(folder))?;
         }
 
-        let experiment = Experiment::prepare(input, protocols, &self.training, self.conditions, job)?;
+        // The methods share their features, which by default are those of `auto` if it is among them.
+        let training = Training {
+            method: if methods.contains(&Method::Auto) { Method::Auto } else { methods[0] },
+            ..self.training.clone()
+        };
+        let experiment = Experiment::prepare(input, protocols, &training, self.conditions, job)?;
         let sizes = experiment.sizes();
         let mut evaluation =
             Evaluation { protocol: Some(sizes), notes: self.notes(input, sizes), ..Evaluation::default() };
+        evaluation.notes.push(format!("Each sample is {}.", experiment.describe_features()));
         for method in methods {
             let run = experiment.run(method, &self.training.settings, self.scores.as_deref(), job)?;
             if evaluation.results.is_empty() {

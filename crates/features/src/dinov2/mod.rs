@@ -11,7 +11,7 @@ use safetensors::{SafeTensorError, SafeTensors};
 use self::checkpoint::Checkpoint;
 use self::layers::{Block, LayerNorm, Linear, Scratch, WIDTH};
 use crate::error::{Error, Result};
-use crate::extractor::Backbone;
+use crate::extractor::{Backbone, Group};
 use crate::picture::{Filter, Picture};
 use crate::plane::add_scaled;
 use crate::recipe::{IMAGENET_DEVIATION, IMAGENET_MEAN, Pooling};
@@ -19,6 +19,9 @@ use crate::recipe::{IMAGENET_DEVIATION, IMAGENET_MEAN, Pooling};
 const PATCH: usize = 14;
 const GRID: usize = 16;
 const DEPTH: usize = 12;
+const STRIPES: usize = 4;
+/// The blocks, from 1, whose tokens are pooled in stripes.
+const STRIPED_BLOCKS: [usize; 3] = [4, 8, DEPTH];
 
 pub(crate) struct Dinov2 {
     patch_embedding: Linear,
@@ -61,30 +64,41 @@ fn patches(picture: &Picture) -> Vec<f32> {
     values
 }
 
+/// The means of `count` equal runs of tokens.
+fn pooled(tokens: &[f32], count: usize) -> Vec<f32> {
+    let (mut means, run) = (vec![0.0; count * WIDTH], tokens.len() / count);
+    for (mean, tokens) in means.chunks_exact_mut(WIDTH).zip(tokens.chunks_exact(run)) {
+        tokens.chunks_exact(WIDTH).for_each(|token| add_scaled(mean, WIDTH as f32 / run as f32, token));
+    }
+    means
+}
+
 impl Backbone for Dinov2 {
-    fn groups(&self) -> Vec<usize> {
-        match self.pooling {
-            Pooling::Class => vec![WIDTH],
-            Pooling::Mean => vec![WIDTH; 2],
+    fn groups(&self) -> Vec<Group> {
+        let group =
+            |name: &str, tokens: usize| Group { name: format!("dinov2 {name}"), length: tokens * WIDTH, side: None };
+        let mut groups = vec![group("class token", 1)];
+        groups.extend((self.pooling != Pooling::Class).then(|| group("mean patch", 1)));
+        if self.pooling == Pooling::Stripes {
+            groups.extend(STRIPED_BLOCKS.map(|block| group(&format!("stripes of block {block}"), STRIPES)));
         }
+        groups
     }
 
     fn embed(&self, picture: &Picture) -> Result<Vec<f32>> {
         let (mut tokens, mut buffer, mut scratch) = (self.starting_tokens.clone(), Vec::new(), Scratch::default());
         add_scaled(&mut tokens[WIDTH..], 1.0, self.patch_embedding.apply(&patches(picture), &mut buffer));
-        let all = 1 + GRID * GRID;
+        let (all, mut stripes) = (1 + GRID * GRID, Vec::new());
         // The last block need not update tokens that nobody reads.
         let kept = if self.pooling == Pooling::Class { 1 } else { all };
-        for (index, block) in self.blocks.iter().enumerate() {
-            block.apply(&mut tokens, if index + 1 == DEPTH { kept } else { all }, &mut scratch);
+        for (number, block) in (1..).zip(&self.blocks) {
+            block.apply(&mut tokens, if number == DEPTH { kept } else { all }, &mut scratch);
+            if self.pooling == Pooling::Stripes && STRIPED_BLOCKS.contains(&number) {
+                stripes.extend(pooled(self.norm.apply(&tokens[WIDTH..], &mut buffer), STRIPES));
+            }
         }
         let (class, patches) = self.norm.apply(&tokens[..kept * WIDTH], &mut buffer).split_at(WIDTH);
-        let mut values = class.to_vec();
-        if self.pooling == Pooling::Mean {
-            let mut mean = [0.0; WIDTH];
-            patches.chunks_exact(WIDTH).for_each(|token| add_scaled(&mut mean, 1.0 / (GRID * GRID) as f32, token));
-            values.extend(mean);
-        }
-        Ok(values)
+        let mean = if patches.is_empty() { Vec::new() } else { pooled(patches, 1) };
+        Ok([class, &mean, &stripes].concat())
     }
 }

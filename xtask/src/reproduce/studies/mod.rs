@@ -1,5 +1,6 @@
 //! Every table and figure, each as a function that fills in a section.
 
+mod auto;
 mod coil20;
 mod descriptors;
 mod multipie;
@@ -11,41 +12,55 @@ mod scface;
 use anyhow::Result;
 use crosspose::Method;
 
+use self::Kind::{Ours, Paper, Slow};
 use super::document::Section;
 use super::sources::{Found, Sources};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// Has a rendered stand-in.
+    Paper,
+    Ours,
+    /// Ours, and run only when asked for: it computes DINOv2 features and fits `auto` hundreds of times.
+    Slow,
+}
 
 pub struct Study {
     pub name: &'static str,
     title: &'static str,
-    /// The others need real data, and have no stand-in.
-    pub from_a_paper: bool,
+    pub kind: Kind,
     fill: fn(&Sources, &mut Section) -> Result<()>,
 }
 
-const fn paper(name: &'static str, title: &'static str, fill: fn(&Sources, &mut Section) -> Result<()>) -> Study {
-    Study { name, title, from_a_paper: true, fill }
-}
-
-const fn ours(name: &'static str, title: &'static str, fill: fn(&Sources, &mut Section) -> Result<()>) -> Study {
-    Study { name, title, from_a_paper: false, fill }
+const fn study(
+    kind: Kind,
+    name: &'static str,
+    title: &'static str,
+    fill: fn(&Sources, &mut Section) -> Result<()>,
+) -> Study {
+    Study { name, title, kind, fill }
 }
 
 pub const STUDIES: &[Study] = &[
-    ours("methods", "Every method on three real sets", public_sets::methods),
-    ours("ablations", "Ablations of ADPR and AAM", public_sets::ablations),
-    paper("adpr-table1", "ADPR Table 1: Multi-PIE across pose and resolution", multipie::table1),
-    paper("adpr-table2", "ADPR Table 2: SCface", scface::table2),
-    paper("adpr-table3", "ADPR Table 3: COIL-20", coil20::table3),
-    paper("adpr-table4", "ADPR Table 4: RGB-D Object", rgbd::table4),
-    paper("adpr-table5", "ADPR Table 5: VGG features on Multi-PIE", multipie::table5),
-    paper("adpr-alexnet", "ADPR section 3.3: AlexNet features on RGB-D Object", rgbd::alexnet),
-    paper("adpr-frontal", "ADPR section 2.2: frontal against non-frontal", multipie::frontal),
-    paper("adpr-figure2", "ADPR Fig. 2: the number of subspaces", descriptors::figure2),
-    paper("aam", "AAM Tables 1 and 2, Figs. 3 and 4: all pairs of poses on Multi-PIE", multipie::aam),
-    ours("london-adpr", "ADPR's design on London", public_sets::london_adpr),
-    ours("london-aam", "AAM's design on London", public_sets::london_aam),
-    ours("eth80-adpr", "ADPR's design on ETH-80", public_sets::eth80_adpr),
-    ours("eth80-aam", "AAM's design on ETH-80", public_sets::eth80_aam),
+    study(Slow, "auto-peers", "auto against tuned peers", auto::peers),
+    study(Slow, "auto-splits", "auto over other splits and at low resolution", auto::splits),
+    study(Slow, "auto-unknown", "auto's thresholds", auto::unknown),
+    study(Slow, "auto-levers", "What each of auto's levers adds", auto::levers),
+    study(Ours, "methods", "Every other method on three real sets", public_sets::methods),
+    study(Ours, "ablations", "Ablations of ADPR and AAM", public_sets::ablations),
+    study(Paper, "adpr-table1", "ADPR Table 1: Multi-PIE across pose and resolution", multipie::table1),
+    study(Paper, "adpr-table2", "ADPR Table 2: SCface", scface::table2),
+    study(Paper, "adpr-table3", "ADPR Table 3: COIL-20", coil20::table3),
+    study(Paper, "adpr-table4", "ADPR Table 4: RGB-D Object", rgbd::table4),
+    study(Paper, "adpr-table5", "ADPR Table 5: VGG features on Multi-PIE", multipie::table5),
+    study(Paper, "adpr-alexnet", "ADPR section 3.3: AlexNet features on RGB-D Object", rgbd::alexnet),
+    study(Paper, "adpr-frontal", "ADPR section 2.2: frontal against non-frontal", multipie::frontal),
+    study(Paper, "adpr-figure2", "ADPR Fig. 2: the number of subspaces", descriptors::figure2),
+    study(Paper, "aam", "AAM Tables 1 and 2, Figs. 3 and 4: all pairs of poses on Multi-PIE", multipie::aam),
+    study(Ours, "london-adpr", "ADPR's design on London", public_sets::london_adpr),
+    study(Ours, "london-aam", "AAM's design on London", public_sets::london_aam),
+    study(Ours, "eth80-adpr", "ADPR's design on ETH-80", public_sets::eth80_adpr),
+    study(Ours, "eth80-aam", "AAM's design on ETH-80", public_sets::eth80_aam),
 ];
 
 impl Study {

@@ -22,7 +22,7 @@ const COLUMNS: [(&str, bool); 5] =
 /// The images are 224 pixels wide, and SIFT sees them at 64. This leaves a third of that.
 const DOWNSCALE: f64 = 3.0 * 224.0 / 64.0;
 
-fn images(sources: &Sources, section: &mut Section, name: &str) -> Result<Option<Input>> {
+pub fn images(sources: &Sources, section: &mut Section, name: &str) -> Result<Option<Input>> {
     Ok(section.needs(sources.manifest(name)).map(|file| Listing::open(&[file])).transpose()?.map(Input::images))
 }
 
@@ -32,7 +32,7 @@ fn vectors(sources: &Sources, section: &mut Section, (name, tokens): (&str, bool
     if !tokens {
         return Ok(Some(Input::with_vectors(
             input.listing.clone(),
-            features("pixels").extract(&input, &Job::default())?,
+            features("pixels").extract(&input, None, &Job::default())?,
         )?));
     }
     let file = Some(input.listing.whole().file.with_file_name("dinov2_cls.npy")).filter(|file| file.exists());
@@ -44,7 +44,7 @@ fn vectors(sources: &Sources, section: &mut Section, (name, tokens): (&str, bool
         .transpose()?)
 }
 
-fn own_protocol(input: &Input) -> Result<Protocol> {
+pub fn own_protocol(input: &Input) -> Result<Protocol> {
     Ok(Splitting::default().protocols(input, &PoseNames::default())?.remove(0))
 }
 
@@ -74,7 +74,8 @@ pub fn methods(sources: &Sources, section: &mut Section) -> Result<()> {
          london, 51 people train in five poses, and 51 others give 408 probes at 45 and 90 degrees. On eth80, 41 objects \
          train in 16 poses, and 39 others give 585 probes.",
     );
-    compare(sources, section, &Method::ALL.map(|method| (method.name(), method, Settings::default())))
+    let plain = Method::ALL.into_iter().filter(|&method| method != Auto);
+    compare(sources, section, &plain.map(|method| (method.name(), method, Settings::default())).collect::<Vec<_>>())
 }
 
 pub fn ablations(sources: &Sources, section: &mut Section) -> Result<()> {

@@ -1,0 +1,168 @@
+//! Validation folds that imitate use: unseen identities, a frontal gallery of one sample each, and unseen poses.
+
+use crosspose_core::{TrainingSet, Vectors, wrap_degrees};
+use rayon::prelude::*;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Validation uses about this many rows at most, so that its cost is bounded.
+const VALIDATION_ROWS: usize = 1500;
+/// With more rows than that, an identity gives this many at least, and more if identities are few.
+const ROWS_PER_IDENTITY: usize = 16;
+/// Up to this many rows, validation runs twice over.
+const REPEATED_ROWS: usize = 900;
+
+/// Training samples in an order that depends on their content alone, so that neither the order in which they came
+/// nor their names can change the model. Each identity's rows are consecutive.
+pub(crate) struct Ordered {
+    pub features: Vectors,
+    /// Rising from 0.
+    pub identities: Vec<usize>,
+    pub poses: Option<Vec<f64>>,
+    /// Each row's pose region, where poses can be grouped.
+    regions: Option<Vec<usize>>,
+}
+
+/// Rows of an [`Ordered`].
+#[derive(Debug, Clone)]
+pub(crate) struct Fold {
+    pub train: Vec<usize>,
+    pub gallery: Vec<usize>,
+    pub probes: Vec<usize>,
+    /// Each probe's place in `gallery`.
+    pub mates: Vec<usize>,
+}
+
+impl Ordered {
+    pub fn new(data: &TrainingSet<'_>) -> Self {
+        let features = Vectors::from_f64(data.samples());
+        let hash = |row: &[f32]| xxh3_64(&row.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>());
+        let hashes: Vec<u64> = features.rows().values().par_chunks(features.width()).map(hash).collect();
+        let mut keys = vec![0u64; data.identity_count()];
+        data.identities()
+            .iter()
+            .zip(&hashes)
+            .for_each(|(&identity, hash)| keys[identity] = keys[identity].wrapping_add(*hash));
+        let mut order: Vec<usize> = (0..data.len()).collect();
+        order.sort_by_key(|&row| (keys[data.identities()[row]], data.identities()[row], hashes[row]));
+
+        let groups = order.chunk_by(|&a, &b| data.identities()[a] == data.identities()[b]);
+        let regions = data.regions().ok().map(|regions| {
+            let mut of_rows = vec![0; data.len()];
+            regions
+                .members()
+                .iter()
+                .enumerate()
+                .for_each(|(region, rows)| rows.iter().for_each(|&row| of_rows[row] = region));
+            order.iter().map(|&row| of_rows[row]).collect()
+        });
+        Self {
+            features: features.rows().select(&order),
+            identities: groups
+                .enumerate()
+                .flat_map(|(identity, rows)| std::iter::repeat_n(identity, rows.len()))
+                .collect(),
+            poses: data.poses().map(|poses| order.iter().map(|&row| poses[row]).collect()),
+            regions,
+        }
+    }
+
+    /// The rows of the identities that validation uses, each with its most frontal row first.
+    fn groups(&self) -> Vec<Vec<usize>> {
+        let all: Vec<usize> = (0..self.identities.len()).collect();
+        let mut groups: Vec<Vec<usize>> =
+            all.chunk_by(|&a, &b| self.identities[a] == self.identities[b]).map(Vec::from).collect();
+        let away = |row: usize| self.poses.as_ref().map_or(0.0, |poses| wrap_degrees(poses[row]).abs());
+        let limit = if all.len() > VALIDATION_ROWS {
+            ROWS_PER_IDENTITY.max(VALIDATION_ROWS / groups.len())
+        } else {
+            usize::MAX
+        };
+        for rows in &mut groups {
+            let frontal = (0..rows.len()).min_by(|&a, &b| away(rows[a]).total_cmp(&away(rows[b]))).unwrap_or(0);
+            rows.swap(0, frontal);
+            rows.truncate(limit);
+        }
+        // An identity with one sample gives no probe, so those are the first to be left out.
+        groups.sort_by_key(|rows| rows.len() < 2);
+        let mut room = VALIDATION_ROWS;
+        groups
+            .into_iter()
+            .take_while(|rows| room.checked_sub(rows.len()).inspect(|left| room = *left).is_some())
+            .collect()
+    }
+
+    /// None if there are too few identities to hold some out.
+    pub fn folds(&self) -> Vec<Fold> {
+        let groups = self.groups();
+        let (count, repeats) = ((groups.len() / 2).min(3), if groups.concat().len() <= REPEATED_ROWS { 2 } else { 1 });
+        let fold = |(repeat, part): (usize, usize)| {
+            // The second time round identities are dealt in another way, and some poses are held out too.
+            let is_held =
+                |index: usize| (if repeat == 0 { index } else { index * count / groups.len() }) % count == part;
+            let (mut train, mut gallery, mut probes, mut mates) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+            for (index, rows) in groups.iter().enumerate() {
+                if is_held(index) {
+                    mates.resize(mates.len() + rows.len() - 1, gallery.len());
+                    gallery.push(rows[0]);
+                    probes.extend(&rows[1..]);
+                } else {
+                    train.extend(rows.iter().filter(|&&row| repeat == 0 || !self.is_held_pose(row, rows[0], part)));
+                }
+            }
+            let has_pairs = train.windows(2).any(|pair: &[usize]| self.identities[pair[0]] == self.identities[pair[1]]);
+            (has_pairs && gallery.len() > 1 && !probes.is_empty()).then_some(Fold { train, gallery, probes, mates })
+        };
+        (0..repeats).flat_map(|repeat| (0..count).map(move |part| (repeat, part))).filter_map(fold).collect()
+    }
+
+    /// Every third region, but never the frontal one.
+    fn is_held_pose(&self, row: usize, frontal: usize, part: usize) -> bool {
+        self.regions.as_ref().is_some_and(|regions| regions[row] != regions[frontal] && regions[row] % 3 == part)
+    }
+}
+
+impl Fold {
+    /// How many probes are nearer to their mate than to any other row, given each probe's distance to each.
+    pub fn hits(&self, distances: &[f32]) -> usize {
+        let is_hit =
+            |&(row, &mate): &(&[f32], &usize)| row.iter().filter(|&&distance| distance <= row[mate]).count() == 1;
+        distances.chunks_exact(self.gallery.len()).zip(&self.mates).filter(is_hit).count()
+    }
+
+    pub fn impostors<'a>(&'a self, distances: &'a [f32]) -> impl Iterator<Item = f32> + 'a {
+        let others = |(row, &mate): (&'a [f32], &usize)| row[..mate].iter().chain(&row[mate + 1..]).copied();
+        distances.chunks_exact(self.gallery.len()).zip(&self.mates).flat_map(others)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crosspose_linalg::Mat;
+
+    use super::*;
+
+    #[test]
+    fn folds_hold_out_identities_enrol_the_front_and_hide_poses() {
+        let (x, poses) =
+            (Mat::from_fn(60, 2, |i, j| ((i * i + j) as f64).sin()), [-60.0, -30.0, 0.0, 30.0, 60.0].repeat(12));
+        let data = Ordered::new(
+            &TrainingSet::new(x.as_ref(), (0..60).map(|row| row / 5)).unwrap().with_poses(&poses).unwrap(),
+        );
+        let (folds, pose) = (data.folds(), |row: &usize| data.poses.as_ref().unwrap()[*row]);
+        assert_eq!(folds.iter().map(|fold| fold.train.len()).collect::<Vec<_>>(), [40, 40, 40, 24, 24, 40]);
+        for Fold { train, gallery, probes, mates } in &folds {
+            assert!(
+                gallery.len() == 4
+                    && gallery.iter().all(|row| pose(row) == 0.0)
+                    && probes.iter().all(|row| pose(row) != 0.0)
+            );
+            assert!(
+                probes
+                    .iter()
+                    .zip(mates)
+                    .all(|(&probe, &mate)| data.identities[probe] == data.identities[gallery[mate]])
+            );
+            assert!(train.iter().all(|&row| gallery.iter().all(|&held| data.identities[row] != data.identities[held])));
+        }
+    }
+}

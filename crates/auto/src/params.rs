@@ -1,0 +1,106 @@
+//! The method's parameters, and its steps in order.
+
+use crosspose_core::{Error, Fit, Fitted, Progress, Report, Result, TrainingSet, require_at_least};
+use crosspose_search::{Euclidean, distances};
+
+use crate::calibration::Calibration;
+use crate::channel::{Block, Candidate, Channel, Frame, spaced};
+use crate::cohort::COHORT_ROWS;
+use crate::folds::{Fold, Ordered};
+use crate::model::AutoModel;
+use crate::validation::Choice;
+use crate::whitening::{Scatters, Shape};
+
+/// The parameters of `auto`. The switches are for ablations, and to trade accuracy for shorter templates.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Auto {
+    /// What the features are, run by run. If empty, they are all of one kind.
+    pub blocks: Vec<Block>,
+    /// The most values that a channel has.
+    pub dimension: usize,
+    /// Also try channels through an RBF kernel.
+    pub kernel: bool,
+    /// Also try local histograms of the blocks that are images.
+    pub histograms: bool,
+    /// Try cohort normalisation.
+    pub cohort: bool,
+    /// Weigh the channels together, instead of keeping the best one.
+    pub fusion: bool,
+}
+
+impl Default for Auto {
+    fn default() -> Self {
+        Self { blocks: Vec::new(), dimension: 512, kernel: true, histograms: true, cohort: true, fusion: true }
+    }
+}
+
+impl Fit for Auto {
+    type Model = AutoModel;
+
+    fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<AutoModel>> {
+        require_at_least("the dimension", self.dimension, 1)?;
+        if data.identity_count() == data.len() {
+            return Err(Error::NoMatchedPairs);
+        }
+        let data = Ordered::new(data);
+        let (cohort, folds) = (data.features.rows().select(&spaced(data.identities.len(), COHORT_ROWS)), data.folds());
+        let mut candidates = Candidate::all(&self.blocks, cohort.rows())?;
+        candidates
+            .retain(|candidate| (self.kernel || !candidate.kernel) && (self.histograms || !candidate.has_histograms()));
+        let choice = self.choose(&data, &candidates, &folds, progress)?;
+
+        let (mut channels, mut report) = (Vec::new(), validation_report(&data, &folds, &choice));
+        for (done, &(index, shape, share)) in choice.channels.iter().enumerate() {
+            let step = || progress.step("fitting channels", done, choice.channels.len());
+            if let Some(channel) = self.refit(&data, &candidates[index], shape, &step)? {
+                report = report
+                    .with(&format!("channel {}", candidates[index].name), format_args!("weight {share:.2}, {shape}"));
+                channels.push((channel, share));
+            }
+        }
+        if channels.is_empty() {
+            return Err(Error::NoVariation { pose: None });
+        }
+        let calibration = Calibration::from_folds(&folds, &choice.distances);
+        let model = AutoModel::new(channels, cohort.rows(), choice.cohort_strength, calibration);
+        Ok(Fitted { model, report: report.with("cohort strength", choice.cohort_strength) })
+    }
+}
+
+impl Auto {
+    /// On all the rows, a chunk at a time. None if the channel's values do not vary.
+    fn refit(
+        &self,
+        data: &Ordered,
+        candidate: &Candidate,
+        shape: Shape,
+        step: &dyn Fn() -> Result<()>,
+    ) -> Result<Option<Channel>> {
+        let (rows, source) = (data.features.rows(), &candidate.source);
+        let sample = source.apply(rows.select(&Frame::sample(rows.len(), self.dimension)).rows());
+        let Some(frame) = Frame::fit(sample.rows(), candidate.kernel, self.dimension)? else { return Ok(None) };
+        let coordinates = |range| step().map(|()| frame.coordinates(source.apply(rows.slice(range)).rows()));
+        let scatters = Scatters::new(&data.identities, frame.dimension(), coordinates)?;
+        frame.into_channel(source.clone(), &scatters.reshape(shape, scatters.axes.as_ref())?).map(Some)
+    }
+}
+
+fn validation_report(data: &Ordered, folds: &[Fold], choice: &Choice) -> Report {
+    if choice.distances.is_empty() {
+        return Report::default()
+            .with("validation", "none: too few identities to hold some out, so channels weigh the same");
+    }
+    let probes: usize = folds.iter().map(|fold| fold.probes.len()).sum();
+    let rank1 = |hits: usize| format!("{:.3}", hits as f64 / probes as f64);
+    let nearest = |fold: &Fold| {
+        let [probes, gallery] = [&fold.probes, &fold.gallery].map(|rows| data.features.rows().select(rows));
+        fold.hits(distances(&Euclidean, probes.rows(), gallery.rows()).rows().values())
+    };
+    Report::default()
+        .with(
+            "validation",
+            format_args!("{} folds, {probes} probes, galleries of {}", folds.len(), folds[0].gallery.len()),
+        )
+        .with("validated rank1", rank1(folds.iter().zip(&choice.distances).map(|(fold, all)| fold.hits(all)).sum()))
+        .with("validated rank1 of nearest", rank1(folds.iter().map(nearest).sum()))
+}
