@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use criterion::{BenchmarkId, Criterion};
 use crosspose::core::Progress;
-use crosspose::search::{Euclidean, Search};
+use crosspose::search::{Euclidean, Index, Search};
 use crosspose::{Method, Settings};
 use crosspose_benches::{Matching, Posed, gaussian};
 
@@ -42,10 +42,10 @@ fn searching(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("searching");
     for probes in [1, 1000].map(|count| gaussian(count, 256, 1)) {
         group.bench_function(BenchmarkId::from_parameter(probes.len()), |bencher| {
-            let gallery = gallery.rows();
+            let index = Index::new(gallery.rows(), &identities);
             bencher.iter(|| {
                 let mut search = Search::new(&Euclidean, probes.rows(), 10);
-                search.scan(gallery, &identities);
+                search.scan_index(&index);
                 search.finish()
             });
         });

@@ -102,8 +102,14 @@ def aam(x: Matrix, x_id: Labels, y: Matrix, y_id: Labels, alpha: float, anchor: 
 
 
 def aam_scores(
-    maps: tuple[Matrix, Matrix], x: Matrix, x_id: Labels, y: Matrix, y_id: Labels,
-    probes: Matrix, gallery: Matrix, alpha: float,
+    maps: tuple[Matrix, Matrix],
+    x: Matrix,
+    x_id: Labels,
+    y: Matrix,
+    y_id: Labels,
+    probes: Matrix,
+    gallery: Matrix,
+    alpha: float,
 ) -> Matrix:
     """AAM eq. 7 on mapped vectors scaled to unit length."""
     alike, twin = associate(probes, x, x_id)

@@ -3,15 +3,20 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-/// Such as "AMD EPYC (AVX2), 2 threads, linux".
+fn field(name: &str) -> Option<String> {
+    let info = std::fs::read_to_string("/proc/cpuinfo").ok()?;
+    info.lines().find_map(|line| line.strip_prefix(name)?.split_once(':')).map(|(_, value)| value.trim().into())
+}
+
+/// Whether Linux reports this processor flag.
+pub fn has(flag: &str) -> bool {
+    field("flags").is_some_and(|flags| flags.split(' ').any(|own| own == flag))
+}
+
+/// Such as "AMD EPYC (AVX-512), 2 threads, linux".
 pub fn describe() -> String {
-    let info = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-    let field =
-        |name| info.lines().find_map(|line| line.strip_prefix(name)?.split_once(':')).map(|(_, value)| value.trim());
-    let flags: Vec<&str> = field("flags").unwrap_or_default().split(' ').collect();
-    let vectors =
-        [("avx512f", " (AVX-512)"), ("avx2", " (AVX2, no AVX-512)")].into_iter().find(|(flag, _)| flags.contains(flag));
-    let (name, threads) = (field("model name").unwrap_or(std::env::consts::ARCH), rayon::current_num_threads());
+    let vectors = [("avx512f", " (AVX-512)"), ("avx2", " (AVX2, no AVX-512)")].into_iter().find(|(flag, _)| has(flag));
+    let (name, threads) = (field("model name").unwrap_or(std::env::consts::ARCH.into()), rayon::current_num_threads());
     format!("{name}{}, {threads} threads, {}", vectors.map_or("", |(_, name)| name), std::env::consts::OS)
 }
 

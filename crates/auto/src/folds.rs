@@ -4,6 +4,8 @@ use crosspose_core::{TrainingSet, Vectors, wrap_degrees};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::cohort::members;
+
 /// Validation uses about this many rows at most, so that its cost is bounded.
 const VALIDATION_ROWS: usize = 1500;
 /// With more rows than that, an identity gives this many at least, and more if identities are few.
@@ -30,6 +32,8 @@ pub(crate) struct Fold {
     pub probes: Vec<usize>,
     /// Each probe's place in `gallery`.
     pub mates: Vec<usize>,
+    /// The identity of each of `train`'s cohort.
+    pub cohort_identities: Vec<usize>,
 }
 
 impl Ordered {
@@ -64,6 +68,12 @@ impl Ordered {
             poses: data.poses().map(|poses| order.iter().map(|&row| poses[row]).collect()),
             regions,
         }
+    }
+
+    /// The features and identities of the whole set's cohort.
+    pub fn cohort(&self) -> (Vectors, Vec<usize>) {
+        let rows = members(&(0..self.identities.len()).collect::<Vec<_>>());
+        (self.features.rows().select(&rows), rows.iter().map(|&row| self.identities[row]).collect())
     }
 
     /// The rows of the identities that validation uses, each with its most frontal row first.
@@ -110,7 +120,14 @@ impl Ordered {
                 }
             }
             let has_pairs = train.windows(2).any(|pair: &[usize]| self.identities[pair[0]] == self.identities[pair[1]]);
-            (has_pairs && gallery.len() > 1 && !probes.is_empty()).then_some(Fold { train, gallery, probes, mates })
+            let cohort_identities = members(&train).into_iter().map(|row| self.identities[row]).collect();
+            (has_pairs && gallery.len() > 1 && !probes.is_empty()).then_some(Fold {
+                train,
+                gallery,
+                probes,
+                mates,
+                cohort_identities,
+            })
         };
         (0..repeats).flat_map(|repeat| (0..count).map(move |part| (repeat, part))).filter_map(fold).collect()
     }
@@ -150,7 +167,7 @@ mod tests {
         );
         let (folds, pose) = (data.folds(), |row: &usize| data.poses.as_ref().unwrap()[*row]);
         assert_eq!(folds.iter().map(|fold| fold.train.len()).collect::<Vec<_>>(), [40, 40, 40, 24, 24, 40]);
-        for Fold { train, gallery, probes, mates } in &folds {
+        for Fold { train, gallery, probes, mates, .. } in &folds {
             assert!(
                 gallery.len() == 4
                     && gallery.iter().all(|row| pose(row) == 0.0)

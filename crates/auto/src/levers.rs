@@ -5,8 +5,8 @@ use crosspose_linalg::{Mat, scaled};
 use crosspose_search::{Distance, Euclidean, distances};
 use serde::{Deserialize, Serialize};
 
-use crate::channel::{Block, Candidate, Channel, Frame, side_by_side, spaced};
-use crate::cohort::{COHORT_ROWS, Cohort, USUAL_STRENGTH};
+use crate::channel::{Block, Candidate, Channel, Frame, side_by_side};
+use crate::cohort::{Cohort, USUAL_STRENGTH};
 use crate::folds::Ordered;
 use crate::params::Auto;
 
@@ -44,8 +44,8 @@ impl Levers {
         data: &TrainingSet<'_>,
         fit: impl FnOnce(&TrainingSet<'_>) -> Result<Fitted<M>>,
     ) -> Result<Fitted<Levered<M>>> {
-        let ordered = Ordered::new(data).features;
-        let lifts = if self.kernel || self.histograms { self.lifts(ordered.rows())? } else { Vec::new() };
+        let ordered = Ordered::new(data);
+        let lifts = if self.kernel || self.histograms { self.lifts(ordered.features.rows())? } else { Vec::new() };
         let Fitted { model: inner, report } = match lift(&lifts, Vectors::from_f64(data.samples()).rows()) {
             Some(lifted) => fit(&data.with_samples(lifted.rows().to_f64().as_ref()))?,
             None => fit(data)?,
@@ -53,12 +53,12 @@ impl Levers {
         let mut model =
             Levered { input_width: data.width(), lifts, inner, unit_length: self.unit_length, cohort: None };
         if self.cohort {
-            let templates = model
-                .encode(Side::Gallery, Samples::new(ordered.rows().select(&spaced(data.len(), COHORT_ROWS)).rows()))?;
+            let (features, identities) = ordered.cohort();
+            let templates = model.encode(Side::Gallery, Samples::new(features.rows()))?;
             let all = distances(&Euclidean, templates.rows(), templates.rows()).into_values();
             // Unseen samples can lie farther out than the cohort's own, and must still have a penalty to lose.
             let typical = 2.0 * all.iter().map(|&distance| f64::from(distance)).sum::<f64>() / all.len() as f64;
-            model.cohort = Some(Cohort { templates, typical: typical as f32, strength: USUAL_STRENGTH });
+            model.cohort = Some(Cohort { templates, identities, typical: typical as f32, strength: USUAL_STRENGTH });
         }
         let on = [
             ("histograms", self.histograms),

@@ -27,14 +27,19 @@ struct Weighted {
 impl AutoModel {
     pub(crate) fn new(
         channels: Vec<(Channel, f32)>,
-        cohort: Rows<'_>,
+        (cohort, identities): (Vectors, Vec<usize>),
         strength: f32,
         calibration: Option<Calibration>,
     ) -> Self {
         let channels = channels.into_iter().map(|(channel, share)| Weighted { channel, share }).collect();
         let model = Self { input_width: cohort.width(), channels, cohort: None, calibration };
         Self {
-            cohort: (strength > 0.0).then(|| Cohort { templates: model.join(cohort), typical: UNRELATED, strength }),
+            cohort: (strength > 0.0).then(|| Cohort {
+                templates: model.join(cohort.rows()),
+                identities,
+                typical: UNRELATED,
+                strength,
+            }),
             ..model
         }
     }

@@ -4,8 +4,7 @@ use crosspose_core::{Error, Fit, Fitted, Progress, Report, Result, TrainingSet, 
 use crosspose_search::{Euclidean, distances};
 
 use crate::calibration::Calibration;
-use crate::channel::{Block, Candidate, Channel, Frame, spaced};
-use crate::cohort::COHORT_ROWS;
+use crate::channel::{Block, Candidate, Channel, Frame};
 use crate::folds::{Fold, Ordered};
 use crate::model::AutoModel;
 use crate::validation::Choice;
@@ -43,8 +42,8 @@ impl Fit for Auto {
             return Err(Error::NoMatchedPairs);
         }
         let data = Ordered::new(data);
-        let (cohort, folds) = (data.features.rows().select(&spaced(data.identities.len(), COHORT_ROWS)), data.folds());
-        let mut candidates = Candidate::all(&self.blocks, cohort.rows())?;
+        let (cohort, folds) = (data.cohort(), data.folds());
+        let mut candidates = Candidate::all(&self.blocks, cohort.0.rows())?;
         candidates
             .retain(|candidate| (self.kernel || !candidate.kernel) && (self.histograms || !candidate.has_histograms()));
         let choice = self.choose(&data, &candidates, &folds, progress)?;
@@ -62,7 +61,7 @@ impl Fit for Auto {
             return Err(Error::NoVariation { pose: None });
         }
         let calibration = Calibration::from_folds(&folds, &choice.distances);
-        let model = AutoModel::new(channels, cohort.rows(), choice.cohort_strength, calibration);
+        let model = AutoModel::new(channels, cohort, choice.cohort_strength, calibration);
         Ok(Fitted { model, report: report.with("cohort strength", choice.cohort_strength) })
     }
 }

@@ -5,8 +5,8 @@ use crosspose_linalg::product;
 use crosspose_search::dot_products;
 use rayon::prelude::*;
 
-use crate::channel::{Candidate, Frame, spaced};
-use crate::cohort::{COHORT_ROWS, USUAL_STRENGTH, penalty, remoteness};
+use crate::channel::{Candidate, Frame};
+use crate::cohort::{USUAL_STRENGTH, members, penalty, remoteness};
 use crate::folds::{Fold, Ordered};
 use crate::fusion::{FoldDistances, fuse};
 use crate::model::UNRELATED;
@@ -62,8 +62,12 @@ impl Trial {
     }
 
     fn normalised(&self, fold: &Fold, strength: f32) -> Vec<f32> {
-        let penalties: Vec<f32> =
-            self.cohort.rows().iter().map(|row| penalty(remoteness(row), UNRELATED, strength)).collect();
+        let penalties: Vec<f32> = self
+            .cohort
+            .rows()
+            .iter()
+            .map(|row| penalty(remoteness(row, &fold.cohort_identities), UNRELATED, strength))
+            .collect();
         let (gallery, probes) = penalties.split_at(fold.gallery.len());
         let correct = |(pair, distance): (usize, &f32)| {
             distance + gallery[pair % gallery.len()] + probes.get(pair / gallery.len()).unwrap_or(&0.0)
@@ -148,8 +152,7 @@ impl Auto {
             let identities: Vec<usize> = fold.train.iter().map(|&row| data.identities[row]).collect();
             let scatters =
                 Scatters::new(&identities, frame.dimension(), |rows| Ok(frame.coordinates(train.rows().slice(rows))))?;
-            let cohort: Vec<usize> =
-                spaced(fold.train.len(), COHORT_ROWS).into_iter().map(|index| fold.train[index]).collect();
+            let cohort = members(&fold.train);
             let shown = frame.coordinates(select(&[&fold.gallery[..], &fold.probes, &cohort].concat()).rows());
             Ok(Some((product(shown.as_ref(), scatters.axes.as_ref()), scatters)))
         };

@@ -11,6 +11,11 @@ pub trait Distance: Sync {
     /// Writes every probe's distance to every gallery row into `out`, probe after probe, on the calling thread.
     fn fill(&self, probes: Rows<'_>, gallery: Rows<'_>, out: &mut [f32]);
 
+    /// Whether this is the squared Euclidean distance, which has faster ways.
+    fn is_euclidean(&self) -> bool {
+        false
+    }
+
     /// Offers each probe's shortlist every gallery row that could enter it. `scratch` has room for every pair.
     fn offer(
         &self,

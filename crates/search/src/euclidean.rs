@@ -34,6 +34,10 @@ pub fn squared_norm(a: &[f32]) -> f32 {
 }
 
 impl Distance for Euclidean {
+    fn is_euclidean(&self) -> bool {
+        true
+    }
+
     fn fill(&self, probes: Rows<'_>, gallery: Rows<'_>, out: &mut [f32]) {
         assert_eq!((probes.width(), out.len()), (gallery.width(), probes.len() * gallery.len()));
         Arch::new().dispatch(Fill { probes, gallery, out });

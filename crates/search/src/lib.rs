@@ -2,7 +2,8 @@
 //!
 //! A Euclidean distance has one definition, [`squared_distance`], with a fixed order of operations. It is the same
 //! to the last bit on every processor and in every batch, so equal rows tie exactly. [`Search`] rules most rows out
-//! with a matrix product under an error bound, and measures the rest by that definition.
+//! under a proven error bound, with a byte for each value where the processor has AVX2 and with a matrix product
+//! elsewhere, and measures the rest by that definition. Both ways give the same answers.
 //!
 //! ```
 //! use crosspose_search::{Euclidean, Rows, Search};
@@ -15,14 +16,18 @@
 //! assert_eq!((best[1].identity, best[1].distance), (7, 13.0));
 //! ```
 
+mod compact;
 mod distance;
 mod euclidean;
+mod index;
+mod kernel;
 mod search;
 mod shortlist;
 mod vectors;
 
 pub use distance::{Distance, distances, dot_products};
 pub use euclidean::{Euclidean, squared_distance, squared_norm};
+pub use index::Index;
 pub use search::Search;
 pub use shortlist::{Neighbour, Shortlist};
 pub use vectors::{Rows, Vectors};

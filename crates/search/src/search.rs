@@ -1,11 +1,18 @@
+use std::ops::Range;
+
 use rayon::prelude::*;
 
 use crate::distance::{Distance, probes_per_task};
+use crate::index::Index;
 use crate::shortlist::{Neighbour, Shortlist};
 use crate::vectors::Rows;
 
 /// Gallery rows in one product: with a task's probes, the distances stay in cache.
 const TILE_ROWS: usize = 512;
+/// From this many probes, a compact copy saves more than it takes to make.
+const PROBES_WORTH_A_COPY: usize = 48;
+/// A thread is not worth waking for fewer gallery values.
+const VALUES_PER_SHARE: usize = 1 << 19;
 
 /// The `k` nearest identities for each of some probes, over a gallery that may arrive in pieces.
 pub struct Search<'a> {
@@ -22,23 +29,40 @@ impl<'a> Search<'a> {
 
     /// Compares every probe with these rows, on all threads. `identities` has an entry for each row.
     pub fn scan(&mut self, gallery: Rows<'_>, identities: &[u64]) {
-        assert_eq!(gallery.len(), identities.len());
-        let (distance, probes) = (self.distance, self.probes);
-        let step = probes_per_task(probes.len());
-        // With fewer probes than threads, the threads share out the gallery as well.
-        let shares = (rayon::current_num_threads() / probes.len().max(1)).max(1);
-        let share = gallery.len().div_ceil(shares).max(TILE_ROWS);
-        self.lists.par_chunks_mut(step).enumerate().for_each(|(task, lists)| {
-            let probes = probes.slice(task * step..(task + 1) * step);
-            let scan_share = |(index, identities): (usize, &[u64])| {
-                let mut found: Vec<_> = lists.iter().map(Shortlist::fork).collect();
-                scan_tiles(distance, probes, gallery.slice(index * share..(index + 1) * share), identities, &mut found);
+        let worth_a_copy = self.distance.is_euclidean() && self.probes.len() >= PROBES_WORTH_A_COPY;
+        self.scan_index(&if worth_a_copy {
+            Index::new(gallery, identities)
+        } else {
+            Index::plain(gallery, identities)
+        });
+    }
+
+    /// The same, for rows that were prepared beforehand.
+    pub fn scan_index(&mut self, index: &Index<'_>) {
+        let (distance, probes, rows) = (self.distance, self.probes, index.rows.len());
+        let compact = index.compact.as_ref().filter(|_| distance.is_euclidean());
+        assert!(compact.is_none() || probes.width() == index.rows.width());
+        let offer = |probes: Rows<'_>, range: Range<usize>, lists: &mut [Shortlist]| match compact {
+            Some(compact) => index.offer(compact, probes, range, lists),
+            None => offer_tiles(distance, probes, index.rows.slice(range.clone()), &index.identities[range], lists),
+        };
+        // With few probes, the threads share out the gallery instead, and each reads only its part.
+        let shares = if probes.len() < 4 * rayon::current_num_threads() { rayon::current_num_threads() } else { 1 };
+        let share = rows.div_ceil(shares).max(VALUES_PER_SHARE / index.rows.width()).max(1).next_multiple_of(TILE_ROWS);
+        if share < rows {
+            let scan_share = |first: usize| {
+                let mut found: Vec<_> = self.lists.iter().map(Shortlist::fork).collect();
+                offer(probes, first..rows.min(first + share), &mut found);
                 found
             };
-            for found in identities.par_chunks(share).enumerate().map(scan_share).collect::<Vec<_>>() {
-                lists.iter_mut().zip(found).for_each(|(list, found)| list.merge(found));
+            for found in (0..rows).into_par_iter().step_by(share).map(scan_share).collect::<Vec<_>>() {
+                self.lists.iter_mut().zip(found).for_each(|(list, found)| list.merge(found));
             }
-        });
+        } else {
+            let step = probes_per_task(probes.len());
+            let tasks = self.lists.par_chunks_mut(step).enumerate();
+            tasks.for_each(|(task, lists)| offer(probes.slice(task * step..(task + 1) * step), 0..rows, lists));
+        }
     }
 
     /// Each probe's identities, nearest first.
@@ -47,7 +71,7 @@ impl<'a> Search<'a> {
     }
 }
 
-fn scan_tiles(
+fn offer_tiles(
     distance: &dyn Distance,
     probes: Rows<'_>,
     gallery: Rows<'_>,

@@ -47,18 +47,19 @@ impl Shortlist {
         if distance <= self.cutoff {
             self.candidates.push(Neighbour { identity, distance });
             if self.candidates.len() / 2 >= self.k {
-                self.weed();
+                self.tighten();
             }
         }
     }
 
     /// The best identities, nearest first.
     pub fn finish(mut self) -> Vec<Neighbour> {
-        self.weed();
+        self.tighten();
         self.candidates
     }
 
-    fn weed(&mut self) {
+    /// Weeds out the candidates, which brings the cutoff up to date.
+    pub(crate) fn tighten(&mut self) {
         self.candidates.sort_unstable_by(|a, b| a.identity.cmp(&b.identity).then(a.distance.total_cmp(&b.distance)));
         self.candidates.dedup_by_key(|neighbour| neighbour.identity);
         self.candidates.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.identity.cmp(&b.identity)));

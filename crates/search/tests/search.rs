@@ -23,7 +23,7 @@ fn vectors(rows: usize, width: usize) -> impl Strategy<Value = Vec<f32>> {
     let values = any::<bool>().prop_flat_map(move |smooth| {
         prop::collection::vec(prop_oneof![200 => value(smooth), 1 => Just(1e4)], rows * width)
     });
-    let scales = prop::sample::select(vec![1.0, 1.0, 1e-21, 1e-6, 1e9, 1e15, 1e19f32]);
+    let scales = prop::sample::select(vec![1.0, 1.0, 1e-21, 1e-15, 1e-6, 1e9, 1e13, 1e15, 1e19f32]);
     (values, scales, prop::sample::select(vec![0.0, 0.0, 1e3f32]))
         .prop_map(|(values, scale, offset)| values.into_iter().map(|value| (value + offset) * scale).collect())
 }
@@ -33,8 +33,8 @@ proptest! {
 
     #[test]
     fn the_search_equals_brute_force(
-        (width, values) in (1..40usize, prop_oneof![8..40usize, 600..1300usize]).prop_flat_map(|(width, rows)| (Just(width), vectors(rows, width))),
-        probes in 1..7usize,
+        (width, values) in (prop_oneof![1..40usize, 60..200usize], prop_oneof![12..40usize, 600..1300usize]).prop_flat_map(|(width, rows)| (Just(width), vectors(rows, width))),
+        probes in 1..12usize,
         k in prop_oneof![1..12usize, Just(usize::MAX)],
         distinct in 1..2000u64,
         piece in prop_oneof![1..50usize, Just(2000)],
@@ -42,12 +42,15 @@ proptest! {
         let all = Rows::new(&values, width);
         let (probes, gallery) = (all.slice(0..probes), all.slice(probes - 1..all.len()));
         let identities: Vec<u64> = (0..gallery.len() as u64).map(|row| row * 7919 % distinct).collect();
-        let mut search = Search::new(&Euclidean, probes, k);
-        for (index, identities) in identities.chunks(piece).enumerate().rev() {
-            search.scan(gallery.slice(index * piece..(index + 1) * piece), identities);
-        }
-        for (probe, found) in probes.iter().zip(search.finish()) {
-            prop_assert_eq!(found, brute_force(probe, gallery, &identities, k));
+        // Through the compact copy where this processor has one, and through the matrix product.
+        for make in [Index::new, Index::plain] {
+            let mut search = Search::new(&Euclidean, probes, k);
+            for (index, identities) in identities.chunks(piece).enumerate().rev() {
+                search.scan_index(&make(gallery.slice(index * piece..(index + 1) * piece), identities));
+            }
+            for (probe, found) in probes.iter().zip(search.finish()) {
+                prop_assert_eq!(found, brute_force(probe, gallery, &identities, k));
+            }
         }
     }
 
@@ -60,5 +63,27 @@ proptest! {
             prop_assert!((f64::from(all.row(a)[b]) - exact).abs() <= 1e-6 * exact);
             prop_assert_eq!(all.row(a)[b], squared_distance(rows.row(b), rows.row(a)));
         }
+    }
+}
+
+/// Equal and opposite vectors give the largest sums that the bytes can, and a large gallery is shared between threads.
+#[test]
+fn extreme_dot_products_and_large_galleries_stay_exact() {
+    let (rows, width) = (9000, 130);
+    let value = |index: usize| {
+        let (row, j) = (index / width, index % width);
+        let shape = [1.0, f32::from(j % 64 < 2), f32::from(j % 64 < 8), ((j * j) as f32).sin()][row / 2 % 4];
+        (shape + 1e-3 * ((index * 7919 % 1013) as f32).sin()) * if row % 2 == 0 { 1.0 } else { -1.0 }
+    };
+    let (values, identities): (Vec<f32>, Vec<u64>) =
+        ((0..rows * width).map(value).collect(), (0..rows as u64).collect());
+    let gallery = Rows::new(&values, width);
+    let index = Index::new(gallery, &identities);
+    for (probes, k) in [(0..1, 3), (1..6, 5000), (0..60, 10)].map(|(probes, k)| (gallery.slice(probes), k)) {
+        let (mut prepared, mut streamed) = (Search::new(&Euclidean, probes, k), Search::new(&Euclidean, probes, k));
+        prepared.scan_index(&index);
+        streamed.scan(gallery, &identities);
+        let expected: Vec<_> = probes.iter().map(|probe| brute_force(probe, gallery, &identities, k)).collect();
+        assert!(prepared.finish() == expected && streamed.finish() == expected);
     }
 }

@@ -106,7 +106,8 @@ fn auto_shows_what_it_chose_and_decides_by_a_false_accept_rate() {
     );
     assert!(facts.as_object().unwrap().keys().any(|key| key.starts_with("channel_pixels")));
     let verify = |other: &str| desk.json(&format!("verify m photos/p01/40/0.png photos/{other}")).remove(0);
-    assert!(verify("p01/0/0.png")["same"] == true && verify("p02/0/0.png")["same"] == false);
+    let (same, other) = (verify("p01/0/0.png"), verify("p02/0/0.png"));
+    assert!(same["same"] == true && other["same"] == false, "{same} {other}");
     assert!(verify("p02/0/0.png --far 0.2")["threshold"].as_f64() > verify("p02/0/0.png")["threshold"].as_f64());
 
     desk.run("enroll g photos/p01/0/0.png --identity one --model m");
