@@ -1,7 +1,9 @@
-//! Lets the tests that need real data or a browser show as ignored without them.
+//! Lets the tests that need real data, a browser or a database show as ignored without them.
 
 fn main() {
-    for (variable, flag) in [("CROSSPOSE_DATA", "real_data"), ("CROSSPOSE_CHROMIUM", "chromium")] {
+    for (variable, flag) in
+        [("CROSSPOSE_DATA", "real_data"), ("CROSSPOSE_CHROMIUM", "chromium"), ("CROSSPOSE_POSTGRES", "postgres")]
+    {
         println!("cargo::rustc-check-cfg=cfg({flag})");
         println!("cargo::rerun-if-env-changed={variable}");
         if std::env::var_os(variable).is_some_and(|value| !value.is_empty()) {

@@ -27,7 +27,8 @@ fn depth(rate: f64) -> f64 {
 }
 
 impl Calibration {
-    /// Calibrates any method, by fitting it on each fold. None if there are too few identities.
+    /// Calibrates a method by fitting it on each fold; none if there are too few identities. Its distances must keep
+    /// their scale as the training set grows, as those of unit vectors do.
     pub fn by_validation<M: Matcher>(
         data: &TrainingSet<'_>,
         fit: impl Fn(&TrainingSet<'_>) -> Result<M>,
@@ -84,6 +85,9 @@ impl Calibration {
         let lower = if halvings > (last + 1) as f64 { last.saturating_sub(SLOPE_HALVINGS) } else { upper - 1 };
         let [(x0, y0), (x1, y1)] =
             [lower, upper].map(|index| (depth(0.5f64.powi(index as i32 + 1)), f64::from(self.quantiles[index])));
-        (y0 + (y1 - y0) * (depth(each) - x0) / (x1 - x0)).max(0.0) as f32
+        let change = (y1 - y0) * (depth(each) - x1) / (x1 - x0);
+        // A distance cannot fall below 0, so far out the straight tail gives way to one that only nears it.
+        let floor = if change < 0.0 && y1 > 0.0 { y1 * (2.0 * change / y1).exp() } else { 0.0 };
+        (y1 + change).max(floor) as f32
     }
 }

@@ -111,8 +111,8 @@ impl Auto {
             tried.truncate(1);
         }
         if tried.is_empty() {
-            let channels =
-                (0..candidates.len()).map(|index| (index, Shape::USUAL, 1.0 / candidates.len() as f32)).collect();
+            let count = if self.fusion { candidates.len() } else { 1 };
+            let channels = (0..count).map(|index| (index, Shape::USUAL, 1.0 / count as f32)).collect();
             return Ok(Choice { channels, cohort_strength: 0.0, distances: Vec::new() });
         }
 

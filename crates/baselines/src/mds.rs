@@ -45,8 +45,7 @@ impl Fit for Mds {
         let pca = data.pca(self.dimension)?;
         let pairs = FrontalPairs::new(pca.project(data.samples()).as_ref(), data, &regions)?;
         let frontal = Vectors::from_f64(pairs.frontal.as_ref());
-        let targets = distances(&Euclidean, frontal.rows(), frontal.rows());
-        if targets.rows().values().iter().all(|&target| target == 0.0) {
+        if frontal.rows().iter().all(|row| row == frontal.row(0)) {
             return Err(Error::NothingLearned);
         }
 
@@ -55,7 +54,7 @@ impl Fit for Mds {
         let (mut map, mut objective) = (Mat::identity(pca.dimension(), pca.dimension()), Vec::new());
         for iteration in 0..=self.iterations {
             progress.step("majorising", iteration, self.iterations + 1)?;
-            let (pull, constant_and_linear) = majorise(&pairs, &targets, &map);
+            let (pull, constant_and_linear) = majorise(&pairs, &frontal, &map);
             objective.push(trace(congruence(quadratic.as_ref(), map.as_ref()).as_ref()) + constant_and_linear);
             if iteration < self.iterations {
                 map = solver.solve(pull.as_ref());
@@ -88,7 +87,7 @@ impl Mds {
 /// With q a pair's mapped distance and d its target: the mean of `(d / q) Δ' Δ W`, and the mean of `d² - 2 d q`.
 fn majorise(
     FrontalPairs { frontal, others, mates }: &FrontalPairs,
-    targets: &Vectors,
+    views: &Vectors,
     map: &Mat<f64>,
 ) -> (Mat<f64>, f64) {
     let mapped_frontal = product(frontal.as_ref(), map.as_ref());
@@ -98,8 +97,14 @@ fn majorise(
         let mapped = product(others, map.as_ref());
         let [a, b] = [&mapped, &mapped_frontal].map(|x| Vectors::from_f64(x.as_ref()));
         let apart = distances(&Euclidean, a.rows(), b.rows());
+        let mut own = mates.to_vec();
+        own.sort_unstable();
+        own.dedup();
+        let targets = distances(&Euclidean, views.rows().select(&own).rows(), views.rows());
+        let targets: Vec<&[f32]> =
+            mates.iter().map(|mate| targets.row(own.partition_point(|other| other < mate))).collect();
         let ratios = Mat::from_fn(mates.len(), frontal.nrows(), |i, c| {
-            let (d, q) = (f64::from(targets.row(mates[i])[c]).sqrt(), f64::from(apart.row(i)[c]).sqrt());
+            let (d, q) = (f64::from(targets[i][c]).sqrt(), f64::from(apart.row(i)[c]).sqrt());
             rest += d * d - 2.0 * d * q;
             if q > 0.0 { d / q } else { 0.0 }
         });

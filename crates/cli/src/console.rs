@@ -2,13 +2,14 @@
 
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use crosspose::Job;
 use crosspose::core::{Progress, Step};
 use crosspose::eval::printable;
+use crosspose::gallery::{Added, without_passwords};
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Skipped samples past this many are only counted.
@@ -43,7 +44,7 @@ impl Console {
 
     pub fn say(&self, message: &str) {
         // There is nowhere left to report a failure to.
-        self.bar.suspend(|| drop(writeln!(std::io::stderr(), "{}", printable(message))));
+        self.bar.suspend(|| drop(writeln!(std::io::stderr(), "{}", printable(&without_passwords(message)))));
     }
 
     /// Runs `work` as a job that reports here, and clears the bar for the results.
@@ -75,4 +76,15 @@ impl Console {
 
 pub fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
+}
+
+/// A gallery's place, fit to print.
+pub fn shown(gallery: &Path) -> String {
+    without_passwords(&gallery.to_string_lossy())
+}
+
+pub fn added(Added { templates, duplicates }: Added, gallery: &Path) -> String {
+    let already =
+        if duplicates > 0 { format!("; {} there already", counted(duplicates, "was", "were")) } else { String::new() };
+    format!("{} in {}{already}", counted(templates, "sample", "samples"), shown(gallery))
 }

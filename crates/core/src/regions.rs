@@ -33,7 +33,7 @@ impl PoseRegions {
     /// first, down to `max_regions` or a number that suits the sample count. A region with too few samples for this
     /// many identities joins a neighbour, since the smallest region limits what all of them can learn.
     pub fn group(poses: &[f64], identity_count: usize, max_regions: Option<usize>) -> Result<Self> {
-        let angles: Vec<f64> = poses.iter().map(|&pose| wrap_degrees(pose)).collect();
+        let angles = unwrap_rear(poses);
         let mut order: Vec<usize> = (0..angles.len()).collect();
         order.sort_by(|&a, &b| angles[a].total_cmp(&angles[b]));
         let group_by = |key: fn(f64) -> f64| -> Vec<Group> {
@@ -61,7 +61,8 @@ impl PoseRegions {
             groups.iter().enumerate().flat_map(|(region, group)| group.rows.iter().map(move |&row| (row, region)));
         let most_frontal =
             placed.map(|(row, region)| (angles[row], region)).min_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
-        let (centres, mut members): (_, Vec<Vec<usize>>) = groups.into_iter().map(|g| (g.centre, g.rows)).unzip();
+        let (centres, mut members): (_, Vec<Vec<usize>>) =
+            groups.into_iter().map(|g| (wrap_degrees(g.centre), g.rows)).unzip();
         members.iter_mut().for_each(|rows| rows.sort_unstable());
         Ok(Self { centres, members, most_frontal: most_frontal.ok_or(Error::OnePose)? })
     }
@@ -90,6 +91,17 @@ impl std::fmt::Display for PoseRegions {
         let centres: Vec<String> = self.centres.iter().map(|c| ((c * 10.0).round() / 10.0 + 0.0).to_string()).collect();
         f.write_str(&centres.join(", "))
     }
+}
+
+/// Angles from -180 to 180, except that a rear pose measured on both sides of 180 is kept together above it.
+fn unwrap_rear(poses: &[f64]) -> Vec<f64> {
+    let angles: Vec<f64> = poses.iter().map(|&pose| wrap_degrees(pose)).collect();
+    let mut sorted = angles.clone();
+    sorted.sort_by(f64::total_cmp);
+    let straddles = sorted.first().zip(sorted.last()).is_some_and(|(first, last)| first + 360.0 - last < SAME_POSE);
+    let gap = sorted.windows(2).find(|pair| pair[1] - pair[0] >= SAME_POSE).map(|pair| pair[0]);
+    let cut = gap.filter(|&cut| straddles && cut < -135.0).unwrap_or(-180.0);
+    angles.into_iter().map(|angle| if angle <= cut { angle + 360.0 } else { angle }).collect()
 }
 
 /// The index of the centre closest to `pose`, going either way round.

@@ -44,6 +44,14 @@ fn measured_poses_fall_into_their_clusters() {
 }
 
 #[test]
+fn a_rear_pose_measured_on_both_sides_of_180_is_one_region() {
+    let poses: Vec<f64> = (0..800).map(|i| f64::from(i % 4) * 90.0 + 3.0 * f64::from(i).sin()).collect();
+    let found = regions(&poses, 30).unwrap();
+    assert_eq!(found.centres().iter().map(|centre| centre.round().abs()).collect::<Vec<_>>(), [90.0, 0.0, 90.0, 180.0]);
+    assert!(found.members().iter().all(|rows| rows.len() == 200));
+}
+
+#[test]
 fn a_sweep_of_angles_is_cut_into_few_regions() {
     let poses: Vec<f64> = (0..1440).map(|i| f64::from(i % 72) * 5.0).collect();
     assert_eq!(regions(&poses, 20).unwrap().centres().len(), 7);

@@ -47,7 +47,9 @@ impl FeatureChoice {
             choice
                 .soften
                 .get_or_insert(method == Method::Auto && ["dinov2", "onnx:"].iter().any(|name| names.contains(name)));
-            choice.options.pooling.get_or_insert(pooling);
+            if names.contains("dinov2") {
+                choice.options.pooling.get_or_insert(pooling);
+            }
         }
         choice
     }
@@ -64,16 +66,15 @@ impl FeatureChoice {
     /// The features of every sample, by default those of `auto`, to give back later as ready vectors. Images are first
     /// shrunk by `downscale` and enlarged again. A skipped sample's row is NaN.
     pub fn extract(&self, input: &Input, downscale: Option<f64>, job: &Job<'_>) -> Result<Vectors> {
-        let all: Vec<usize> = (0..input.listing.records().len()).collect();
-        input.check(&all, job)?;
+        if !self.weights.is_empty() {
+            return Err(Error::Options(
+                "features are extracted before they are weighed; give --feature-weights to train".into(),
+            ));
+        }
         let treatment = downscale.map_or(Ok(Treatment::None), Treatment::degrade)?;
-        let reader = self.or_default_for(Method::Auto, input).open(
-            input,
-            &input.listing.select(Split::Train).unwrap_or_else(|_| all.clone()),
-            job,
-        )?;
-        let batch = reader.read(input, &all, &|_| treatment, job)?;
-        Ok(spread(batch.features.into_owned(), &batch.rows, all.len()))
+        let training =
+            input.listing.select(Split::Train).unwrap_or_else(|_| (0..input.listing.records().len()).collect());
+        self.or_default_for(Method::Auto, input).open(input, &training, job)?.read_all(input, treatment, job)
     }
 
     /// `training` are the rows whose landmarks set the recipe's shape.
@@ -109,7 +110,9 @@ impl FeatureChoice {
         let mut extractor = load(&recipe, job)?;
         // Ready vectors show by their length how they were pooled.
         for pooling in [Pooling::Stripes, Pooling::Mean].into_iter().filter(|_| self.options.pooling.is_none()) {
-            if input.ready().is_some_and(|(_, width)| width != extractor.width()) {
+            if names.to_lowercase().contains("dinov2")
+                && input.ready().is_some_and(|(_, width)| width != extractor.width())
+            {
                 extractor = load(
                     &Recipe::new(names, &RecipeOptions { pooling: Some(pooling), ..self.options.clone() }, &shapes)?,
                     job,
@@ -166,6 +169,13 @@ impl FeatureReader {
         input.read(rows, self.extractor.as_ref(), treatment, job)
     }
 
+    fn read_all(&self, input: &Input, treatment: Treatment, job: &Job<'_>) -> Result<Vectors> {
+        let all: Vec<usize> = (0..input.listing.records().len()).collect();
+        input.check(&all, job)?;
+        let batch = self.read(input, &all, &|_| treatment, job)?;
+        Ok(spread(batch.features.into_owned(), &batch.rows, all.len()))
+    }
+
     pub fn layout(&self) -> Vec<Block> {
         self.groups.iter().map(|(block, _)| block.clone()).collect()
     }
@@ -217,6 +227,11 @@ impl FeatureSpace {
     /// The number of values for a sample.
     pub fn width(&self) -> usize {
         self.groups.iter().map(|group| group.length).sum()
+    }
+
+    /// These features of every sample, to give back later as ready vectors. A skipped sample's row is NaN.
+    pub fn extract(&self, input: &Input, job: &Job<'_>) -> Result<Vectors> {
+        self.open(input, job)?.read_all(input, Treatment::None, job)
     }
 
     /// Loads the networks, if `input` will need them.

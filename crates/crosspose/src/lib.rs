@@ -34,6 +34,7 @@ mod output;
 mod recogniser;
 mod settings;
 mod training;
+mod upkeep;
 
 pub use crosspose_aam as aam;
 pub use crosspose_adpr as adpr;

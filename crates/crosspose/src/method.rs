@@ -9,7 +9,7 @@ use crosspose_metric::{Kissme, Xqda};
 use serde::{Deserialize, Serialize};
 
 use crate::learned::Learned;
-use crate::settings::{Settings, SolverKind};
+use crate::settings::{Lever, Settings, SolverKind};
 
 /// A way to learn a distance. docs/methods.md describes each.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -95,6 +95,17 @@ impl Method {
             Scdl | Cfdl | ScdlKissme | CfdlKissme => (true, true),
         };
         PoseUse { required: frontal || when_encoding, frontal, when_encoding }
+    }
+
+    /// Whether its distances keep their scale from a model of some identities to a model of all, as calibration needs.
+    pub(crate) fn has_steady_scale(self, settings: &Settings) -> bool {
+        use Method::*;
+        settings.with.contains(&Lever::UnitLength)
+            || match self {
+                Auto | Nearest | Scdl | Cfdl | Dpfd => true,
+                Aam | Cca | Pls | Cdef | Gma | Mvda => !settings.no_unit_length,
+                Adpr | Kissme | Pca | Flda | Xqda | Mds | ScdlKissme | CfdlKissme => false,
+            }
     }
 
     /// The options of [`Settings`] that it reads.

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use crosspose_dataset::Error as FileError;
+use crosspose_dataset::{Error as FileError, is_image};
 use tempfile::NamedTempFile;
 
 use crate::error::Result;
@@ -27,6 +27,10 @@ pub(crate) fn is_gallery(start: &[u8]) -> bool {
     start.starts_with(b"SQLite format 3\0")
 }
 
+fn has_extension(file: &Path, kinds: &[&str]) -> bool {
+    file.extension().is_some_and(|own| kinds.iter().any(|kind| own.eq_ignore_ascii_case(kind)))
+}
+
 impl Output {
     /// For any file but a model. It will not replace a model, a gallery or one of `inputs`.
     pub fn new(file: &Path, inputs: &[&Path]) -> Result<Self> {
@@ -35,6 +39,35 @@ impl Output {
             return Err(FileError::invalid(file, "this is a model, which would be lost; choose another output").into());
         }
         Ok(output)
+    }
+
+    /// For an array, whose name must end in `.npy`.
+    pub fn for_vectors(file: &Path, inputs: &[&Path]) -> Result<Self> {
+        let output = Self::new(file, inputs)?;
+        if has_extension(file, &["npy"]) {
+            Ok(output)
+        } else {
+            Err(FileError::invalid(file, "a NumPy array is written, so end the name in .npy").into())
+        }
+    }
+
+    /// Also refuses to replace a file that is named as samples are.
+    pub fn apart_from_data(self) -> Result<Self> {
+        if is_image(&self.file) || has_extension(&self.file, &["csv", "tsv", "txt", "npy", "npz", "mat", "onnx"]) {
+            self.if_absent()
+        } else {
+            Ok(self)
+        }
+    }
+
+    /// Refuses to replace anything.
+    pub fn if_absent(self) -> Result<Self> {
+        if self.file.exists() {
+            return Err(
+                FileError::invalid(&self.file, "this exists already; remove it, or choose another output").into()
+            );
+        }
+        Ok(self)
     }
 
     /// For a model. It will not replace a gallery or one of `inputs`.

@@ -1,16 +1,14 @@
 //! Enrolling into a gallery, and identifying against it.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry as Slot;
+use std::ops::ControlFlow;
 use std::path::Path;
 
-use crosspose_core::{Rows, Side};
+use crosspose_core::{Matcher, Side, Step};
 use crosspose_dataset::Split;
-use crosspose_gallery::{Added, Entry, Gallery};
-use crosspose_search::Search;
+use crosspose_gallery::{Added, Design, Entry, Gallery, Query, without_passwords};
 use serde::Serialize;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::input::Input;
 use crate::job::Job;
 use crate::model::Model;
@@ -35,25 +33,33 @@ pub struct Answer {
     pub matches: Vec<Match>,
 }
 
-/// Adds the input's gallery rows, or all of them if it has no splits, to the gallery in `file`: all or none.
+impl Model {
+    /// What a gallery of this model's templates is made for.
+    pub fn gallery_design(&self) -> Design {
+        let (width, euclidean) = (self.learned.template_width(Side::Gallery), self.learned.distance().is_euclidean());
+        Design { model: self.to_bytes(), width, euclidean }
+    }
+}
+
+/// Adds the input's gallery rows, or all of them if it has no splits, to the gallery at `place`: all or none.
 ///
 /// `model` creates the gallery if there is none, and must otherwise be the gallery's own.
-pub fn enroll(file: &Path, model: Option<&Model>, input: &Input, job: &Job<'_>) -> Result<Added> {
+pub fn enroll(place: &Path, model: Option<&Model>, input: &Input, job: &Job<'_>) -> Result<Added> {
     let rows = input.listing.select(Split::Gallery)?;
     rows.iter().try_for_each(|&row| input.listing.identity(row).map(drop))?;
-    let (stored, mut gallery);
-    let model = match model {
-        Some(model) if !file.exists() => {
-            crate::output::Output::new(file, &[])?;
-            gallery = None;
-            model
+    let stored;
+    let (model, design, gallery) = match model {
+        Some(model) => {
+            let (design, gallery) = (model.gallery_design(), Gallery::open_if_present(place)?);
+            gallery
+                .as_ref()
+                .map_or_else(|| Gallery::admit(place, &design), |gallery| gallery.require_design(&design))?;
+            (model, design, gallery)
         }
-        given => {
-            let opened = Gallery::open(file)?;
-            stored = Model::from_bytes(opened.model(), file)?;
-            given.map(|model| opened.require_model(&model.to_bytes())).transpose()?;
-            gallery = Some(opened);
-            &stored
+        None => {
+            let Recogniser { gallery, model, .. } = Recogniser::open(place)?;
+            stored = model;
+            (&stored, gallery.design().clone(), Some(gallery))
         }
     };
     let batch = model.templates(Side::Gallery, input, &rows, job)?;
@@ -62,9 +68,8 @@ pub fn enroll(file: &Path, model: Option<&Model>, input: &Input, job: &Job<'_>) 
     };
     let entries = batch.rows.iter().zip(batch.features.rows().iter()).map(entry).collect::<Result<Vec<_>>>()?;
     job.progress.step("storing templates", 0, 0)?;
-    // A new gallery is created only now, so that bad input leaves no file behind.
-    let create = || Gallery::open_or_create(file, &model.to_bytes(), batch.features.width());
-    Ok(gallery.take().map_or_else(create, Ok)?.add(&entries)?)
+    // A new gallery is created only now, so that bad input leaves nothing behind.
+    Ok(gallery.map_or_else(|| Gallery::open_or_create(place, &design), Ok)?.add(&entries)?)
 }
 
 /// A gallery with its model, ready to identify.
@@ -74,48 +79,35 @@ pub struct Recogniser {
     pub gallery: Gallery,
     /// The model that the gallery holds.
     pub model: Model,
+    /// Search a database's HNSW index, which may miss some matches. It starts false.
+    pub approximate: bool,
 }
 
 impl Recogniser {
-    /// Opens a gallery.
-    pub fn open(file: &Path) -> Result<Self> {
-        let gallery = Gallery::open(file)?;
-        Ok(Self { model: Model::from_bytes(gallery.model(), file)?, gallery })
+    /// Opens a gallery file, or a `postgres://` URL.
+    pub fn open(place: &Path) -> Result<Self> {
+        let gallery = Gallery::open(place)?;
+        let model =
+            Model::from_bytes(&gallery.design().model, Path::new(&without_passwords(&place.to_string_lossy())))?;
+        Ok(Self { gallery, model, approximate: false })
     }
 
     /// The `top` nearest identities for each of the input's probe rows, or for all of them if it has no splits.
     pub fn identify(&self, input: &Input, top: usize, job: &Job<'_>) -> Result<Vec<Answer>> {
         crosspose_core::require_at_least("--top", top, 1)?;
         let probes = self.model.templates(Side::Probe, input, &input.listing.select(Split::Probe)?, job)?;
-        let mut search = Search::new(self.model.matcher().distance(), probes.features.rows(), top);
-        let (snapshot, mut scanned, mut going) = (self.gallery.snapshot()?, 0, Ok(()));
-        snapshot.scan(|keys, templates| {
-            if going.is_ok() {
-                search.scan(Rows::new(templates, self.gallery.width()), keys);
-                scanned += keys.len();
-                going = job.progress.step("searching", scanned, snapshot.len());
-            }
-        })?;
-        going?;
+        let progress = |done, total| -> ControlFlow<()> { (job.progress.0)(Step { stage: "searching", done, total }) };
+        let query = Query::new(self.model.matcher().distance(), probes.features.rows(), top);
+        let snapshot = self.gallery.snapshot()?;
+        let found = snapshot.search(&Query { approximate: self.approximate, progress: &progress, ..query })?;
 
-        let (threshold, mut names) = (self.model.decision().threshold(snapshot.len()), HashMap::new());
-        let mut answers = Vec::new();
-        for (&row, nearest) in probes.rows.iter().zip(search.finish()) {
-            let mut matches = Vec::new();
-            for neighbour in nearest {
-                let name = match names.entry(neighbour.identity) {
-                    Slot::Occupied(known) => known.into_mut(),
-                    Slot::Vacant(slot) => slot.insert(snapshot.name(neighbour.identity).map_err(Error::from)?),
-                };
-                matches.push(Match { identity: name.clone(), distance: neighbour.distance });
-            }
+        let threshold = self.model.decision().threshold(snapshot.len());
+        let answer = |(&row, nearest): (&usize, Vec<(String, f32)>)| {
+            let matches: Vec<Match> =
+                nearest.into_iter().map(|(identity, distance)| Match { identity, distance }).collect();
             let accepted = matches.first().filter(|best| threshold.is_none_or(|limit| best.distance <= limit));
-            answers.push(Answer {
-                probe: input.listing.name(row),
-                identity: accepted.map(|best| best.identity.clone()),
-                matches,
-            });
-        }
-        Ok(answers)
+            Answer { probe: input.listing.name(row), identity: accepted.map(|best| best.identity.clone()), matches }
+        };
+        Ok(probes.rows.iter().zip(found).map(answer).collect())
     }
 }

@@ -50,6 +50,12 @@ impl Training {
     /// Finds what would stop the fit and needs no features to find.
     pub(crate) fn check_labels(&self, method: Method, input: &Input, rows: &[usize]) -> Result<()> {
         self.rule.map(Rule::checked).transpose()?;
+        if matches!(self.rule, Some(Rule::FalseAcceptRate(_))) && !method.has_steady_scale(&self.settings) {
+            return Err(Error::Options(format!(
+                "{method}'s distances grow with its training set, so a threshold found on part of it would be wrong; with --far, \
+         keep templates at unit length (--with unit-length), or use auto"
+            )));
+        }
         if method == Method::Nearest {
             return Ok(());
         }

@@ -15,7 +15,8 @@ const IMAGE_EXTENSIONS: [&str; 18] = [
     "avif", "heic", "heif",
 ];
 
-pub(crate) fn is_image(file: &Path) -> bool {
+/// Whether a file is named as an image is.
+pub fn is_image(file: &Path) -> bool {
     IMAGE_EXTENSIONS.contains(&extension(file).as_str())
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::error::{Error, Result};
-use crate::text::{extension, parse_number, read_text, split_numbers};
+use crate::text::{extension, is_column_numbers, parse_number, read_text, split_numbers};
 use crate::vectors::read_mat_points;
 
 /// Reads points as `[x, y]`, with `[0, 0]` the centre of the top left pixel.
@@ -29,7 +29,9 @@ fn read_lines(file: &Path) -> Result<Vec<[f64; 2]>> {
         let numbers: Vec<Option<f64>> = cells.iter().map(|cell| parse_number(cell)).collect();
         match numbers[..] {
             [] => {}
-            _ if line == "}" || line.starts_with('#') => {}
+            _ if line == "}"
+                || line.starts_with('#')
+                || (row == 1 && line.contains(',') && is_column_numbers(line)) => {}
             [Some(x), Some(y)] if x.is_finite() && y.is_finite() => points.push([x, y]),
             [Some(count)] if points.is_empty() => announced = Some(count),
             [None, ..] if points.is_empty() => {

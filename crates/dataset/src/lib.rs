@@ -33,6 +33,7 @@ mod text;
 mod vectors;
 
 pub use error::{Error, Place, Result};
+pub use folder::is_image;
 pub use landmarks::read_landmarks;
 pub use listing::Listing;
 pub use manifest::write_manifest;
@@ -40,4 +41,4 @@ pub use pose::{Pose, PoseNames};
 pub use record::{Record, Region, Split};
 pub use scores::read_labelled_scores;
 pub use table::{Table, TableRow};
-pub use vectors::{MAX_VALUES, Orientation, VectorFile, VectorOptions, write_npy};
+pub use vectors::{MAX_VALUES, NpyWriter, Orientation, VectorFile, VectorOptions, write_npy};

@@ -101,7 +101,7 @@ impl Listing {
     pub fn identity(&self, index: usize) -> Result<&str> {
         self.records[index].identity.as_deref().ok_or_else(|| {
             self.place(index).invalid(match self.records[index].row {
-                Some(_) => "there is no identity; fill in the \"identity\" column",
+                Some(_) => "there is no identity; the manifest needs a column \"identity\", filled in",
                 None => "this image has no identity; put it in a folder named after one, or enrol it with --identity",
             })
         })

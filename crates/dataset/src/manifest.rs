@@ -19,6 +19,14 @@ pub(crate) fn read_manifest(file: &Path) -> Result<Vec<Record>> {
     if path.or(identity).is_none() {
         return Err(Error::invalid(file, "the header names neither a \"path\" column nor an \"identity\" column"));
     }
+    if let Some(name) =
+        ["left", "xmin", "x_min", "x1", "bbox"].into_iter().find(|name| x.is_none() && table.column(name).is_some())
+    {
+        return Err(Error::invalid(
+            file,
+            format!("\"{name}\" looks like part of a box; name a box's columns x, y, width and height"),
+        ));
+    }
     // Width and height alone often give the size of the whole image.
     let crop = if x.or(y).is_some() { [x, y, width, height] } else { [None; 4] };
     let mut records = Vec::new();

@@ -13,6 +13,8 @@ const DELIMITERS: [u8; 4] = [b',', b';', b'\t', b'|'];
 /// The header must be among this many first lines; titles and notes may stand above it.
 const HEADER_LINES: usize = 100;
 
+const SEVERAL_LINES: &str = "a cell runs over several lines; is a quote unclosed?";
+
 /// A table whose delimiter and header row were found by looking for known column names.
 ///
 /// Letter case, spaces around cells, blank rows and repeats of the header make no difference.
@@ -67,6 +69,13 @@ impl Table {
         self.header.iter().position(|cell| cell == name)
     }
 
+    /// The same, or an error that lists the columns there are.
+    pub fn required(&self, name: &str) -> Result<usize> {
+        self.column(name).ok_or_else(|| {
+            Error::invalid(&self.file, format!("there is no column \"{name}\", only {}", self.header.join(", ")))
+        })
+    }
+
     /// Visits every row that holds something.
     pub fn for_each_row(&self, mut visit: impl FnMut(TableRow<'_>) -> Result<()>) -> Result<()> {
         let body = &self.text[self.start..];
@@ -91,6 +100,11 @@ impl Table {
                     "there are {found} cells but {named} columns; put quotes around any cell that holds {mark:?}"
                 )));
             }
+            // An unclosed quote would otherwise swallow the rows below without a word.
+            let is_row = |line: &str| line.matches(char::from(self.delimiter)).count() + 1 >= self.header.len();
+            if cells.iter().any(|cell| cell.lines().skip(1).any(is_row)) {
+                return Err(row.invalid(SEVERAL_LINES));
+            }
             visit(row)?;
         }
         Ok(())
@@ -101,10 +115,7 @@ impl TableRow<'_> {
     /// A cell's text, unless the cell is empty or the table has no such column.
     pub fn text(&self, column: Option<usize>) -> Result<Option<&str>> {
         match column.and_then(|column| self.cells.get(column)).map(clean) {
-            // An unclosed quote would otherwise swallow the rows below without a word.
-            Some(text) if text.contains('\n') => {
-                Err(self.invalid("a cell runs over several lines; is a quote unclosed?"))
-            }
+            Some(text) if text.contains('\n') => Err(self.invalid(SEVERAL_LINES)),
             text => Ok(text.filter(|text| !text.is_empty())),
         }
     }

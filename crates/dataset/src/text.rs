@@ -8,7 +8,9 @@ use crate::error::{Error, Result};
 pub(crate) fn read_text(file: &Path) -> Result<String> {
     let bytes = std::fs::read(file).map_err(Error::io(file))?;
     match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) if !text.contains('\0') => Ok(text.replace("\r\n", "\n").replace('\r', "\n")),
+        (text, _, false) if !text.contains('\0') => {
+            Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() })
+        }
         _ => Err(Error::invalid(file, "this is not UTF-8 text; save it as \"CSV UTF-8\"")),
     }
 }
@@ -37,6 +39,13 @@ pub(crate) fn split_numbers(line: &str) -> Vec<&str> {
         cells.pop();
     }
     cells
+}
+
+/// Whether a line is the header that pandas writes for unnamed columns: `0,1,2`, perhaps after one for its index.
+pub(crate) fn is_column_numbers(line: &str) -> bool {
+    let cells = split_numbers(line);
+    let numbers = if cells.first().is_some_and(|cell| parse_number(cell).is_none()) { &cells[1..] } else { &cells[..] };
+    numbers.len() > 1 && numbers.iter().enumerate().all(|(index, cell)| *cell == index.to_string())
 }
 
 /// The extension in lower case, or nothing.

@@ -27,12 +27,11 @@ fn standardise(points: &[Point]) -> Result<(Vec<Point>, Point, f64)> {
     Ok((points.iter().map(|point| [(point[0] - x) / spread, (point[1] - y) / spread]).collect(), [x, y], spread))
 }
 
-/// The mean of shapes with one number of points, each standardised first.
-pub(crate) fn mean_shape(shapes: &[Vec<Point>]) -> Result<Vec<Point>> {
-    let mut mean = vec![[0.0; 2]; shapes[0].len()];
+/// The mean of the shapes that have `count` points, each standardised first.
+pub(crate) fn mean_shape(shapes: &[Vec<Point>], count: usize) -> Result<Vec<Point>> {
+    let mut mean = vec![[0.0; 2]; count];
     // A shape that cannot be used is reported with its image, when that is read.
-    for (shape, ..) in shapes.iter().filter(|shape| shape.len() == shapes[0].len()).flat_map(|shape| standardise(shape))
-    {
+    for (shape, ..) in shapes.iter().filter(|shape| shape.len() == count).flat_map(|shape| standardise(shape)) {
         for (mean, point) in mean.iter_mut().zip(shape) {
             *mean = [mean[0] + point[0], mean[1] + point[1]];
         }

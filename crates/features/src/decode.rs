@@ -31,7 +31,7 @@ fn decode(bytes: &[u8]) -> std::result::Result<DynamicImage, String> {
     let too_large = format!("above the limit of {MAX_PIXELS} pixels");
     let explain = |error| match error {
         ImageError::Limits(_) => format!("the image claims a size {too_large}"),
-        ImageError::Unsupported(error) => format!("{error}; convert it to PNG or JPEG"),
+        ImageError::Unsupported(error) => format!("{error}; convert it to PNG, of 16 bits for a depth map"),
         error => format!("the image is broken ({error})"),
     };
     let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(bytes), format), Limits::default());

@@ -152,15 +152,15 @@ impl Recipe {
     /// landmarks, if they have any.
     pub fn new(names: &str, options: &RecipeOptions, shapes: &[Vec<Point>]) -> Result<Self> {
         options.check()?;
+        // An odd file must not set the count for all the others.
+        let mut counts: Vec<usize> = shapes.iter().map(Vec::len).collect();
+        counts.sort_unstable();
+        let landmarks = counts.chunk_by(|a, b| a == b).max_by_key(|same| same.len()).map(|same| same[0]);
         let side = options.side.unwrap_or(32);
         let part = |name: &String| match name.to_ascii_lowercase().as_str() {
             "pixels" => Ok(Part::Pixels { side }),
             "color" | "colour" => Ok(Part::Color { side }),
-            "sift" => Ok(Part::Sift {
-                landmarks: shapes.first().map(Vec::len),
-                size: options.sift_size,
-                root: options.root_sift,
-            }),
+            "sift" => Ok(Part::Sift { landmarks, size: options.sift_size, root: options.root_sift }),
             "depth" => Ok(Part::Depth { side }),
             "fcprf" => Ok(Part::Fcprf),
             "dinov2" => Ok(Part::Dinov2 { sha256: DINOV2_SHA256.into(), pooling: options.pooling.unwrap_or_default() }),
@@ -178,14 +178,12 @@ impl Recipe {
                 NAMES.join(", ")
             ))),
         };
-        if options.align && shapes.is_empty() {
-            return Err(Error::Recipe("aligning needs landmarks; add a \"landmarks\" column to the manifest".into()));
-        }
-        Ok(Self {
-            parts: split_names(names).iter().map(part).collect::<Result<_>>()?,
-            alignment: options.align.then(|| align::mean_shape(shapes)).transpose()?,
-            illumination: options.illumination,
-        })
+        let parts: Vec<Part> = split_names(names).iter().map(part).collect::<Result<_>>()?;
+        options.require_use(&parts)?;
+        let unmarked = || Error::Recipe("aligning needs landmarks; add a \"landmarks\" column to the manifest".into());
+        let alignment =
+            options.align.then(|| align::mean_shape(shapes, landmarks.ok_or_else(unmarked)?)).transpose()?;
+        Ok(Self { parts, alignment, illumination: options.illumination })
     }
 
     /// The number of landmarks that every sample must have, if the recipe uses them.
@@ -210,6 +208,25 @@ fn split_names(names: &str) -> Vec<String> {
 }
 
 impl RecipeOptions {
+    /// Refuses an option that none of `parts` would read.
+    fn require_use(&self, parts: &[Part]) -> Result<()> {
+        let uses: [(&str, bool, &[&str]); 5] = [
+            ("--image-size", self.side.is_some(), &["pixels", "color", "depth"]),
+            ("a SIFT option", self.root_sift || self.sift_size.is_some(), &["sift"]),
+            ("--pooling", self.pooling.is_some(), &["dinov2"]),
+            ("an ONNX option", self.network != Network::default(), &["onnx"]),
+            ("--illumination", self.illumination, &["pixels", "color", "sift", "fcprf"]),
+        ];
+        let is_read =
+            |kinds: &[&str]| parts.iter().any(|part| kinds.iter().any(|kind| part.to_string().starts_with(kind)));
+        match uses.into_iter().find(|(_, given, kinds)| *given && !is_read(kinds)) {
+            Some((option, _, kinds)) => {
+                Err(Error::Recipe(format!("{option} has no effect without the features {}", kinds.join(" or "))))
+            }
+            None => Ok(()),
+        }
+    }
+
     fn check(&self) -> Result<()> {
         let Network { size, mean, deviation, .. } = &self.network;
         let problem = if !self.side.iter().chain(size.iter().flatten()).all(|side| (1..=MAX_SIDE).contains(side)) {

@@ -1,15 +1,14 @@
-use std::path::PathBuf;
+use std::path::Path;
 
-use rusqlite::ErrorCode;
-
-use crate::file::FORMAT_VERSION;
+use crate::place::without_passwords;
+use crate::store::FORMAT_VERSION;
 
 /// Why a gallery cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[error("{}: {problem}", file.display())]
+#[error("{place}: {problem}")]
 pub struct Error {
-    /// The gallery.
-    pub file: PathBuf,
+    /// The gallery's file, or its URL without the password.
+    pub place: String,
     /// What is wrong.
     pub problem: Problem,
 }
@@ -21,7 +20,9 @@ pub struct Error {
 pub enum Problem {
     #[error("there is no gallery here; create one with enroll and --model")]
     Missing,
-    #[error("this is not a crosspose gallery")]
+    #[error("there is a gallery here already")]
+    Exists,
+    #[error("this is not a crosspose gallery, or its start is damaged")]
     NotAGallery,
     #[error(
         "this gallery has format version {0}, but this crosspose reads version {FORMAT_VERSION}; upgrade crosspose"
@@ -37,10 +38,16 @@ pub enum Problem {
     KeyCollision(String, String),
     #[error("a template must be {0} finite values")]
     BadTemplate(usize),
+    /// This store cannot do that, for the given reason.
     #[error("{0}")]
-    Io(#[from] std::io::Error),
+    Unsupported(String),
+    #[error("the connection to the database failed or was lost ({0})")]
+    Connection(String),
+    /// What the file system or the database said.
     #[error("{0}")]
-    Store(rusqlite::Error),
+    Store(String),
+    #[error("cancelled")]
+    Cancelled,
 }
 
 /// The result of using a gallery.
@@ -48,19 +55,18 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 pub(crate) type Outcome<T> = std::result::Result<T, Problem>;
 
-impl From<rusqlite::Error> for Problem {
-    fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(ErrorCode::NotADatabase) => Self::NotAGallery,
-            // The statements are fixed, so a missing table, row or column type can only come from the file.
-            Some(ErrorCode::DatabaseCorrupt | ErrorCode::Unknown) | None => Self::Damaged(error.to_string()),
-            _ => Self::Store(error),
-        }
+pub(crate) fn blame<T>(place: &Path, outcome: Outcome<T>) -> Result<T> {
+    outcome.map_err(|problem| Error { place: without_passwords(&place.to_string_lossy()), problem })
+}
+
+impl From<std::io::Error> for Problem {
+    fn from(error: std::io::Error) -> Self {
+        Self::Store(error.to_string())
     }
 }
 
-impl From<rusqlite::types::FromSqlError> for Problem {
-    fn from(error: rusqlite::types::FromSqlError) -> Self {
-        Self::Damaged(error.to_string())
+impl Problem {
+    pub(crate) fn lost_name() -> Self {
+        Self::Damaged("an identity's name is lost".into())
     }
 }

@@ -1,31 +1,34 @@
-//! Enrolled templates in one SQLite file, together with the model that made them.
+//! Enrolled templates, together with the model that made them: in one SQLite file or, with the cargo feature
+//! `postgres`, in PostgreSQL with pgvector.
 //!
-//! Each change is all or nothing, readers work while a writer writes, and everything that is read is checked against
-//! a checksum. Templates are stored in blocks, so that a scan runs at the speed of the disk and adding a row rewrites
-//! one block at most. The store knows no method: a model is bytes, and a template is a row of f32.
+//! Each change is all or nothing, readers work while a writer writes, and what is read is checked against a checksum.
+//! The store knows no method: a model is bytes, and a template is a row of f32. Both stores give the same answers.
 //!
 //! ```
-//! use crosspose_gallery::{Entry, Gallery};
+//! use crosspose_gallery::{Design, Entry, Gallery, Query};
+//! use crosspose_search::{Euclidean, Rows};
 //!
 //! let folder = tempfile::tempdir()?;
-//! let mut gallery = Gallery::open_or_create(&folder.path().join("people.gallery"), b"a model", 2)?;
+//! let design = Design { model: b"a model".to_vec(), width: 2, euclidean: true };
+//! let mut gallery = Gallery::open_or_create(&folder.path().join("people.gallery"), &design)?;
 //! gallery.add(&[Entry { identity: "ada", source: "ada.png".into(), template: &[0.5, 1.5] }])?;
 //!
-//! let snapshot = gallery.snapshot()?;
-//! let mut seen = Vec::new();
-//! snapshot.scan(|keys, templates| seen.push((keys[0], templates.to_vec())))?;
-//! assert_eq!((snapshot.name(seen[0].0)?.as_str(), &seen[0].1[..]), ("ada", &[0.5, 1.5][..]));
+//! let found = gallery.snapshot()?.search(&Query::new(&Euclidean, Rows::new(&[0.5, 0.5], 2), 1))?;
+//! assert_eq!(found, [[("ada".to_owned(), 1.0)]]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod block;
+mod embedded;
 mod error;
-mod file;
-mod read;
-mod write;
+mod gallery;
+mod place;
+#[cfg_attr(not(feature = "postgres"), path = "no_postgres.rs")]
+mod postgres;
+mod snapshot;
+mod store;
 
-pub use block::identity_key;
 pub use error::{Error, Problem, Result};
-pub use file::{FORMAT_VERSION, Gallery};
-pub use read::{Counts, Snapshot};
-pub use write::{Added, Entry};
+pub use gallery::{Added, Gallery};
+pub use place::{is_database, without_passwords};
+pub use snapshot::{Counts, Snapshot};
+pub use store::{Design, Entry, FORMAT_VERSION, Query};

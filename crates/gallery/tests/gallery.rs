@@ -1,4 +1,4 @@
-//! The store, as its callers use it.
+//! The embedded store, as its callers use it. The command line's tests hold both stores to one contract.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -9,10 +9,14 @@ use tempfile::TempDir;
 /// Wide enough that a few hundred rows fill several blocks.
 const WIDTH: usize = 1000;
 
+fn design(model: &str) -> Design {
+    Design { model: model.into(), width: WIDTH, euclidean: true }
+}
+
 fn new() -> (TempDir, PathBuf, Gallery) {
     let folder = tempfile::tempdir().unwrap();
     let file = folder.path().join("g");
-    let gallery = Gallery::open_or_create(&file, b"model", WIDTH).unwrap();
+    let gallery = Gallery::open_or_create(&file, &design("model")).unwrap();
     (folder, file, gallery)
 }
 
@@ -28,11 +32,12 @@ fn add(gallery: &mut Gallery, rows: std::ops::Range<usize>) -> Result<Added> {
 }
 
 fn contents(snapshot: &Snapshot<'_>) -> Result<BTreeSet<(String, usize)>> {
-    let mut rows = Vec::new();
-    snapshot.scan(|keys, values| {
-        rows.extend(keys.iter().copied().zip(values.chunks(WIDTH).map(|row| row.iter().sum::<f32>())))
+    let mut rows = BTreeSet::new();
+    snapshot.for_each(|entry| {
+        rows.insert((entry.identity.to_owned(), entry.template.iter().sum::<f32>() as usize / WIDTH));
+        Result::Ok(())
     })?;
-    rows.into_iter().map(|(key, sum)| Ok((snapshot.name(key)?, sum as usize / WIDTH))).collect()
+    Ok(rows)
 }
 
 fn expected(rows: impl Iterator<Item = usize>) -> BTreeSet<(String, usize)> {
@@ -111,7 +116,7 @@ fn a_reader_keeps_its_view_while_two_writers_take_turns() {
 fn other_files_are_refused_and_left_alone() {
     let (folder, file, gallery) = new();
     drop(gallery);
-    assert!(matches!(Gallery::open_or_create(&file, b"other", WIDTH).unwrap_err().problem, Problem::OtherModel));
+    assert!(matches!(Gallery::open_or_create(&file, &design("other")).unwrap_err().problem, Problem::OtherModel));
     assert!(matches!(Gallery::open(&folder.path().join("none")).unwrap_err().problem, Problem::Missing));
 
     let mut bytes = std::fs::read(&file).unwrap();
@@ -121,7 +126,7 @@ fn other_files_are_refused_and_left_alone() {
     assert!(matches!(Gallery::open(&file).unwrap_err().problem, Problem::NewerVersion(2)));
 
     std::fs::write(&file, "path,identity\n".repeat(50)).unwrap();
-    assert!(matches!(Gallery::open_or_create(&file, b"model", WIDTH).unwrap_err().problem, Problem::NotAGallery));
+    assert!(matches!(Gallery::open_or_create(&file, &design("model")).unwrap_err().problem, Problem::NotAGallery));
     assert_eq!(std::fs::read_to_string(&file).unwrap(), "path,identity\n".repeat(50));
 }
 

@@ -31,7 +31,7 @@ pub struct Embed {
 
 impl Embed {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
-        let output = Output::new(&self.output, &self.source.files(&self.inputs))?;
+        let output = Output::for_vectors(&self.output, &self.source.files(&self.inputs))?;
         let (model, mut input) = (Model::load(&self.model)?, self.source.open(&self.inputs)?);
         self.pose.apply(&mut input);
         let side = if self.probes { Side::Probe } else { Side::Gallery };

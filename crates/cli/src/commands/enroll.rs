@@ -4,14 +4,13 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use crosspose::Model;
-use crosspose::gallery::Added;
 
-use crate::console::{Console, counted};
+use crate::console::{Console, added};
 use crate::options::{PoseOverride, Source};
 
 #[derive(Args)]
 pub struct Enroll {
-    /// The gallery file
+    /// A file, or a postgres:// URL
     gallery: PathBuf,
     /// Manifests, folders (DIR/<identity>/*) or images
     #[arg(required = true, value_name = "INPUT")]
@@ -37,12 +36,7 @@ impl Enroll {
             ensure!(!name.is_empty(), "--identity is empty; give a name");
             input.listing.records_mut().iter_mut().for_each(|record| record.identity = Some(name.into()));
         }
-        let Added { templates, duplicates } =
-            self.source.run(console, |job| crosspose::enroll(&self.gallery, model.as_ref(), &input, job))?;
-        write!(out, "enrolled {} in {}", counted(templates, "sample", "samples"), self.gallery.display())?;
-        if duplicates > 0 {
-            write!(out, "; {} there already", counted(duplicates, "was", "were"))?;
-        }
-        Ok(writeln!(out)?)
+        let done = self.source.run(console, |job| crosspose::enroll(&self.gallery, model.as_ref(), &input, job))?;
+        Ok(writeln!(out, "enrolled {}", added(done, &self.gallery))?)
     }
 }

@@ -1,7 +1,7 @@
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::Args;
 use crosspose::eval::{Page, RandomSplits, summary_tables};
 use crosspose::evaluate::{Conditions, Evaluation, GalleryPose, Plan, Splitting, import_scores};
@@ -66,7 +66,20 @@ pub struct Evaluate {
 impl Evaluate {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
         let inputs: Vec<PathBuf> = self.input.iter().chain(&self.import_scores).cloned().collect();
-        let report = self.report.as_deref().map(|file| Output::new(file, &self.source.files(&inputs))).transpose()?;
+        let report = self
+            .report
+            .as_deref()
+            .map(|file| Output::new(file, &self.source.files(&inputs))?.apart_from_data())
+            .transpose()?;
+        if let Some(folder) = self.scores.as_ref().and_then(|folder| folder.canonicalize().ok()) {
+            let is_at_risk = |file: &&Path| {
+                let method = file.file_stem().and_then(|stem| stem.to_str()?.split('-').next()?.parse::<Method>().ok());
+                method.is_some() && file.canonicalize().is_ok_and(|file| file.parent() == Some(&folder))
+            };
+            if let Some(file) = self.source.files(&inputs).into_iter().find(is_at_risk) {
+                bail!("{}: this input could be written over by --scores; choose another folder", file.display());
+            }
+        }
         let imported =
             self.import_scores.iter().map(|file| import_scores(file)).collect::<crosspose::Result<Vec<_>>>()?;
         let Self { splits: count, train_share, unenrolled_share, seed, downscale, withhold_poses, .. } = self;

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use crosspose::Output;
+use crosspose::{Model, Output};
 
 use super::embed::save;
 use crate::console::Console;
@@ -17,6 +17,9 @@ pub struct Extract {
     /// The file to write: float32, a row for each sample, NaN for one that was skipped
     #[arg(short, long, value_name = "OUT.npy")]
     output: PathBuf,
+    /// Compute the features that this model takes; with --align, that keeps its mean shape
+    #[arg(long, conflicts_with_all = ["Features", "downscale"])]
+    model: Option<PathBuf>,
     /// Shrink each image by this factor and enlarge it again
     #[arg(long, value_name = "FACTOR")]
     downscale: Option<f64>,
@@ -28,8 +31,13 @@ pub struct Extract {
 
 impl Extract {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
-        let output = Output::new(&self.output, &self.source.files(&self.inputs))?;
+        let output = Output::for_vectors(&self.output, &self.source.files(&self.inputs))?;
         let (input, features) = (self.source.open(&self.inputs)?, self.features.choice());
-        save(&self.source.run(console, |job| features.extract(&input, self.downscale, job))?, output, &self.output, out)
+        let model = self.model.as_deref().map(Model::load).transpose()?;
+        let vectors = self.source.run(console, |job| match &model {
+            Some(model) => model.features().extract(&input, job),
+            None => features.extract(&input, self.downscale, job),
+        })?;
+        save(&vectors, output, &self.output, out)
     }
 }

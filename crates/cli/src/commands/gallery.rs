@@ -3,19 +3,19 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use crosspose::Recogniser;
 use crosspose::eval::printable;
 use crosspose::gallery::{Counts, FORMAT_VERSION, Gallery};
+use crosspose::{Model, Output, Recogniser};
 use serde_json::json;
 
 use super::inspect::{Facts, describe};
-use crate::console::counted;
+use crate::console::{added, counted, shown};
 
 #[derive(Subcommand)]
 pub enum GalleryCommand {
     /// Print each identity and its number of templates
     List {
-        /// The gallery file
+        /// A file, or a postgres:// URL
         gallery: PathBuf,
         /// Print a JSON object on a line for each identity
         #[arg(long)]
@@ -24,7 +24,7 @@ pub enum GalleryCommand {
     /// Erase identities and all their templates
     #[command(allow_negative_numbers = true)]
     Remove {
-        /// The gallery file
+        /// A file, or a postgres:// URL
         gallery: PathBuf,
         /// If one of them is not enrolled, nothing is removed
         #[arg(required = true, value_name = "IDENTITY")]
@@ -32,15 +32,46 @@ pub enum GalleryCommand {
     },
     /// Show its size and its model
     Info {
-        /// The gallery file
+        /// A file, or a postgres:// URL
         gallery: PathBuf,
         /// Print one JSON object
         #[arg(long)]
         json: bool,
     },
-    /// Read the whole file and look for damage
+    /// Add all of one gallery to another, which is created if need be
+    Copy {
+        /// A file, or a postgres:// URL
+        from: PathBuf,
+        /// The same
+        to: PathBuf,
+    },
+    /// Write the templates for faiss and others: OUT.npy, and their labels in OUT.csv
+    Export {
+        /// A file, or a postgres:// URL
+        gallery: PathBuf,
+        /// Neither file may exist yet
+        #[arg(short, long, value_name = "OUT.npy")]
+        output: PathBuf,
+    },
+    /// Create an empty gallery; enroll does too, but not with shards
+    Create {
+        /// A file, or a postgres:// URL
+        gallery: PathBuf,
+        /// The model that it will hold
+        #[arg(long)]
+        model: PathBuf,
+        /// A database that holds a share of the templates; repeat it for each
+        #[arg(long = "shard", value_name = "URL")]
+        shards: Vec<PathBuf>,
+    },
+    /// Build a PostgreSQL gallery's HNSW index for identify --approximate, and report its recall
+    Index {
+        /// A postgres:// URL
+        gallery: PathBuf,
+    },
+    /// Read everything and look for damage
     Check {
-        /// The gallery file
+        /// A file, or a postgres:// URL
         gallery: PathBuf,
     },
 }
@@ -59,10 +90,10 @@ impl GalleryCommand {
             }
             Self::Remove { gallery, identities } => {
                 let removed = Gallery::open(&gallery)?.remove(&identities)?;
-                writeln!(out, "removed {} from {}", counted(removed, "template", "templates"), gallery.display())?;
+                writeln!(out, "removed {} from {}", counted(removed, "template", "templates"), shown(&gallery))?;
             }
             Self::Info { gallery, json } => {
-                let Recogniser { gallery, model } = Recogniser::open(&gallery)?;
+                let Recogniser { gallery, model, .. } = Recogniser::open(&gallery)?;
                 let Counts { identities, templates } = gallery.snapshot()?.counts()?;
                 let own = [
                     ("identities", json!(identities)),
@@ -71,6 +102,38 @@ impl GalleryCommand {
                 ];
                 Facts(own.into_iter().map(|(name, value)| (name.into(), value)).chain(describe(&model).0).collect())
                     .write(json, out)?;
+            }
+            Self::Copy { from, to } => writeln!(out, "copied {}", added(Recogniser::open(&from)?.copy_to(&to)?, &to))?,
+            Self::Export { gallery, output } => {
+                let labels = output.with_extension("csv");
+                let outputs =
+                    (Output::for_vectors(&output, &[])?.if_absent()?, Output::new(&labels, &[])?.if_absent()?);
+                let count = Recogniser::open(&gallery)?.export(outputs.0, outputs.1)?;
+                writeln!(
+                    out,
+                    "wrote {} to {} and {}",
+                    counted(count, "row", "rows"),
+                    output.display(),
+                    labels.display()
+                )?;
+            }
+            Self::Create { gallery, model, shards } => {
+                Gallery::create(
+                    &gallery,
+                    &Model::load(&model)?.gallery_design(),
+                    &shards.iter().map(PathBuf::as_path).collect::<Vec<_>>(),
+                )?;
+                writeln!(out, "created {}", shown(&gallery))?;
+            }
+            Self::Index { gallery } => {
+                let mut recogniser = Recogniser::open(&gallery)?;
+                recogniser.gallery.build_index()?;
+                match recogniser.approximate_recall()? {
+                    Some(recall) => {
+                        writeln!(out, "indexed; recall of the 10 nearest identities: {:.1}%", 100.0 * recall)?
+                    }
+                    None => writeln!(out, "indexed; too few identities to measure its recall")?,
+                }
             }
             Self::Check { gallery } => {
                 let Counts { identities, templates } = Recogniser::open(&gallery)?.gallery.snapshot()?.check()?;

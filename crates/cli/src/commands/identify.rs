@@ -11,7 +11,7 @@ use crate::options::{Deciding, PoseOverride, Source};
 
 #[derive(Args)]
 pub struct Identify {
-    /// The gallery file
+    /// A file, or a postgres:// URL
     gallery: PathBuf,
     /// Manifests, folders or images
     #[arg(required = true, value_name = "INPUT")]
@@ -21,6 +21,9 @@ pub struct Identify {
     top: usize,
     #[command(flatten)]
     deciding: Deciding,
+    /// Use a PostgreSQL gallery's HNSW index, which may miss some matches
+    #[arg(long)]
+    approximate: bool,
     /// Print a JSON object on a line for each probe
     #[arg(long)]
     json: bool,
@@ -32,7 +35,7 @@ pub struct Identify {
 
 impl Identify {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
-        let mut recogniser = Recogniser::open(&self.gallery)?;
+        let mut recogniser = Recogniser { approximate: self.approximate, ..Recogniser::open(&self.gallery)? };
         self.deciding.apply(&mut recogniser.model)?;
         let mut input = self.source.open(&self.inputs)?;
         self.pose.apply(&mut input);

@@ -1,7 +1,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::{Args, ValueEnum};
 use crosspose::Output;
 use crosspose::dataset::layouts::{coil20, multipie, rgbd, scface};
@@ -41,12 +41,7 @@ pub struct Manifest {
 impl Manifest {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
         // A manifest that exists may have been labelled by hand since.
-        ensure!(
-            !self.output.exists(),
-            "{}: this exists already; remove it, or choose another output",
-            self.output.display()
-        );
-        let output = Output::new(&self.output, &[])?;
+        let output = Output::new(&self.output, &[])?.if_absent()?;
         let root = &self.folder.canonicalize().map_err(Error::io(&self.folder))?;
         let frames =
             |channel| rgbd::read(root, channel).map(|shots| shots.into_iter().map(|shot| shot.record).collect());

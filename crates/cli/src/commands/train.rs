@@ -28,13 +28,16 @@ pub struct Train {
 
 impl Train {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
-        let output = Output::for_model(&self.output, &self.source.files(&self.inputs))?;
+        let output = Output::for_model(&self.output, &self.source.files(&self.inputs))?.apart_from_data()?;
         let training = Training { method: self.method, ..self.learning.training()? };
         let input = self.source.open(&self.inputs)?;
         let model = self.source.run(console, |job| training.train(&input, job))?;
         output.write(|file| file.write_all(&model.to_bytes()))?;
         if model.decision().lacks_calibration() {
-            console.say("warning: too few identities to calibrate a threshold (it takes 12), so this model never answers unknown");
+            console.say(
+                "warning: too few identities to calibrate a threshold (it takes 12, with two samples or more each), so \
+ this model never answers unknown",
+            );
         }
         writeln!(out, "wrote {}", self.output.display())?;
         describe(&model).write(false, out)

@@ -51,7 +51,9 @@ impl Verify {
 
 fn open(file: &Path, model: &Model) -> Result<Input> {
     let is = |kind: &str| file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind));
-    let is_text_vector = model.features().recipe().is_none() && ["csv", "tsv", "txt"].into_iter().any(is);
+    let is_text_vector = model.features().recipe().is_none()
+        && ["csv", "tsv", "txt"].into_iter().any(is)
+        && Listing::open(&[file]).is_err();
     if is_text_vector || ["npy", "npz", "mat"].into_iter().any(is) {
         let listing = Listing::from_records(file, vec![Record::default()]);
         return Ok(Input::with_vector_file(listing, file, &VectorOptions::default())?);

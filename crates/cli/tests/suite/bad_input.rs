@@ -112,6 +112,9 @@ fn wrong_models_and_galleries_are_named_and_left_as_they_were() {
         ("train set.csv -o g --method adpr", "this is a gallery"),
         ("train set.csv -o set.csv --method adpr", "one of the inputs"),
         ("train set.csv -o nowhere/m --method adpr", "cannot be written"),
+        ("train photos --method adpr -o set.csv", "exists already"),
+        ("train photos --method adpr -o photos/p00/0/0.png", "exists already"),
+        ("extract photos --features pixels -o set.csv", "end the name in .npy"),
         ("embed m set.csv -o m", "this is a model"),
         ("embed other set.csv -o e.npy", "no embedding"),
         ("verify m photos photos/p00/0/0.png", "several samples"),
@@ -130,6 +133,8 @@ fn bad_options_are_named() {
     for (options, expected) in [
         ("lsml", "kissme"),
         ("auto", "--features pixels"),
+        ("kissme --far 0.1", "--with unit-length"),
+        ("kissme --root-sift", "no effect without the features sift"),
         ("auto --far 5", "between 0 and 1"),
         ("auto --with kernel", "--with has no effect on auto"),
         ("aam --with cohort", "plain vectors"),

@@ -36,6 +36,7 @@ fn input_with_no_splits_is_split_by_identity() {
             .len(),
         9
     );
+    desk.fails("evaluate photos --method adpr --gallery-pose 90", &["no sample is in the pose"]);
     desk.fails("evaluate set.csv --splits 2 --method adpr", &["its own \"split\" column"]);
 }
 
@@ -95,6 +96,7 @@ fn exported_scores_import_to_the_same_figures_and_names_stay_text() {
     assert!(["rank1", "cmc", "map", "auc", "eer", "tar_at_far"].iter().all(|key| own[key] == named[key]));
     assert!(["auc", "eer", "tar_at_far"].iter().all(|key| own[key] == labelled[key]) && labelled["rank1"].is_null());
     assert!(partial["rank1"].is_null() && partial["auc"].is_f64());
+    desk.fails("evaluate set.csv --method adpr --scores out --import-scores out/adpr.csv", &["written over"]);
     desk.write("bad.txt", "1 0.5\n-1 nan\n");
     desk.fails("evaluate --import-scores bad.txt", &["bad.txt, row 2"]);
 }

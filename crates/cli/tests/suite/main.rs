@@ -2,7 +2,14 @@
 
 mod bad_input;
 mod evaluation;
+#[cfg(unix)]
+mod faults;
+mod formats;
 mod real_data;
+#[cfg(unix)]
+mod servers;
+#[cfg(unix)]
+mod stores;
 mod workflow;
 
 use std::path::PathBuf;
@@ -40,6 +47,19 @@ impl Desk {
         }
         desk.write("set.csv", manifest);
         desk
+    }
+
+    /// Writes `NAME.csv` and `NAME.npy`, and returns them as arguments. A row's vector depends on its number alone, and
+    /// has few distinct values, so that there are ties. Its identity is `id<number / 3>`.
+    fn vectors(&self, name: &str, rows: std::ops::Range<usize>) -> String {
+        let value = |row: usize, j: usize| (((row / 3 * 31 + j * j * 17).pow(2) + row % 3 * j) % 1009 % 5) as f32 + 0.1;
+        let lines: String = rows.clone().map(|row| format!("id{},{}\n", row / 3, row % 3 * 30)).collect();
+        self.write(&format!("{name}.csv"), format!("identity,pose\n{lines}"));
+        let (values, mut array) =
+            (rows.flat_map(|row| (0..12).map(move |j| value(row, j))).collect::<Vec<_>>(), Vec::new());
+        crosspose::dataset::write_npy(&values, 12, &mut array).unwrap();
+        self.write(&format!("{name}.npy"), array);
+        format!("{name}.csv --vectors {name}.npy")
     }
 
     fn path(&self, name: &str) -> PathBuf {

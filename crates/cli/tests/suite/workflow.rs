@@ -123,7 +123,7 @@ fn auto_shows_what_it_chose_and_decides_by_a_false_accept_rate() {
         ["a.npy", "b.npy"].map(|name| VectorFile::read(&desk.path(name), 1, &VectorOptions::default()).unwrap().values);
     assert_eq!(squared_distance(&a, &b), answers[0]["matches"][0]["distance"].as_f64().unwrap() as f32);
 
-    desk.run("train photos --method kissme --with histograms,cohort --far 0.05 -o plain");
+    desk.run("train photos --method kissme --with histograms,unit-length,cohort --far 0.05 -o plain");
     assert!(desk.run("verify plain photos/p01/40/0.png photos/p02/0/0.png").starts_with("different"));
     let (success, _, warning) = desk.output("train set.csv --features pixels -o few");
     assert!(success && warning.contains("too few identities to calibrate"));
@@ -183,6 +183,12 @@ fn landmarks_make_adpr_learn_a_block_for_each() {
     desk.run("train marked.csv --features sift --align -o m --method adpr");
     let facts = &desk.json("inspect m")[0];
     assert_eq!((&facts["blocks"], &facts["feature_values"]), (&3.into(), &384.into()));
+    desk.write("other.txt", "11 11\n20 15\n14 22\n");
+    desk.write("one.csv", "path,landmarks\nphotos/p00/0/0.png,other.txt\n");
+    desk.run("extract one.csv --model m -o one.npy");
+    desk.run("embed m one.csv -o direct.npy");
+    desk.run("embed m one.csv --vectors one.npy -o reused.npy");
+    assert!(desk.read("direct.npy") == desk.read("reused.npy"));
     desk.fails("enroll g photos --model m", &["p00", "need 3 landmarks"]);
 }
 

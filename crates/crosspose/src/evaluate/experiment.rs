@@ -8,11 +8,13 @@ use std::time::Instant;
 use crosspose_core::{Side, Vectors};
 use crosspose_eval::{Assessment, Protocol, Summary, assess};
 
+use crosspose_features::Recipe;
+
 use super::labels::Labels;
 use super::{Sizes, leaks, scores};
 use crate::error::{Error, Result};
 use crate::extraction::Treatment;
-use crate::feature_space::FeatureReader;
+use crate::feature_space::{FeatureChoice, FeatureReader};
 use crate::input::{Batch, Input};
 use crate::job::Job;
 use crate::method::Method;
@@ -69,7 +71,10 @@ impl<'a> Experiment<'a> {
         require_mates(input, &labels, &protocols)?;
         let used = rows_where(&protocols, |_, _| true);
         input.check(&used, job)?;
-        leaks::check(&input.listing, &protocols, &used)?;
+        let FeatureChoice { names, options, .. } = &training.features;
+        let by_landmarks =
+            input.ready().is_some() || Recipe::wants_landmarks(names.as_deref().unwrap_or_default(), options);
+        leaks::check(&input.listing, &protocols, &used, by_landmarks)?;
 
         let training =
             Training { features: training.features.or_default_for(training.method, input), ..training.clone() };

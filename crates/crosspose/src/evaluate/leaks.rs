@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use crosspose_dataset::Listing;
+use crosspose_dataset::{Listing, read_landmarks};
 use crosspose_eval::Protocol;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
@@ -19,7 +19,8 @@ enum Image {
 }
 
 /// Fails if a probe is the same part of the same image, under any name, as a training or gallery sample.
-pub(super) fn check(listing: &Listing, protocols: &[Protocol], used: &[usize]) -> Result<()> {
+/// With `by_landmarks`, those tell the parts of an image apart, as boxes do.
+pub(super) fn check(listing: &Listing, protocols: &[Protocol], used: &[usize], by_landmarks: bool) -> Result<()> {
     let sizes: Vec<Option<u64>> =
         used.par_iter().map(|&row| Some(listing.image_path(row)?.metadata().ok()?.len())).collect();
     let mut alike: HashMap<u64, usize> = HashMap::new();
@@ -29,7 +30,8 @@ pub(super) fn check(listing: &Listing, protocols: &[Protocol], used: &[usize]) -
         let content = size.filter(|size| alike[size] > 1).and_then(|_| std::fs::read(&path).ok());
         let crop =
             listing.records()[row].region.as_ref().and_then(|region| region.crop).map(|crop| crop.map(f64::to_bits));
-        let landmarks = listing.landmarks_path(row).filter(|_| crop.is_none());
+        let points = listing.landmarks_path(row).filter(|_| by_landmarks).and_then(|file| read_landmarks(&file).ok());
+        let landmarks = points.map(|points| points.concat().into_iter().map(f64::to_bits).collect::<Vec<_>>());
         Some((row, (content.map_or(Image::Path(path), |bytes| Image::Content(xxh3_128(&bytes))), crop, landmarks)))
     };
     let samples: HashMap<usize, _> = used.par_iter().zip(&sizes).filter_map(recognise).collect();

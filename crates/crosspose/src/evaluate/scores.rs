@@ -57,12 +57,14 @@ pub(super) fn export(
     })
 }
 
-/// Assesses another system's similarity scores, from either form that is exported. Ranks need a CSV file in which
+/// Assesses another system's similarity scores, from either form that is exported. Ranks need named scores in which
 /// every probe is scored against every identity; other files give the verification rates alone.
 pub fn import_scores(file: &Path) -> Result<Summary> {
     let name = file.file_stem().unwrap_or_default().to_string_lossy();
-    let comparisons = if file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv")) {
-        let named = NamedScores::read(file)?;
+    let comparisons = if let Some(table) =
+        Table::read(file, &COLUMNS).ok().filter(|table| COLUMNS[..3].iter().any(|name| table.column(name).is_some()))
+    {
+        let named = NamedScores::read(&table)?;
         if let Some(summary) = named.as_searches(&name).map_err(|error| error.at(Place::file(file)))? {
             return Ok(summary);
         }
@@ -88,8 +90,8 @@ struct NamedScores {
 }
 
 impl NamedScores {
-    fn read(file: &Path) -> Result<Self> {
-        let table = Table::read(file, &COLUMNS)?;
+    fn read(table: &Table) -> Result<Self> {
+        COLUMNS[1..].iter().try_for_each(|name| table.required(name).map(drop))?;
         let [probe, subject, reference, score] = COLUMNS.map(|name| table.column(name));
         let probe = probe.or(table.column("probe_key")).or(table.column("probe_reference_id"));
         let (mut scores, mut identities, mut probes) =

@@ -10,6 +10,9 @@ use super::labels::Labels;
 use crate::error::{Error, Result};
 use crate::input::Input;
 
+/// A sample is in a pose if it is this near.
+const NEAR_DEGREES: f64 = 10.0;
+
 /// Which of a test identity's samples are enrolled in a random split.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum GalleryPose {
@@ -64,8 +67,19 @@ impl Splitting {
             GalleryPose::Nearest(pose) => names.degrees(pose).map_err(Error::Options)?,
             _ => 0.0,
         };
-        let poses = rows.map(|row| input.pose(row, names)).collect::<Result<Vec<_>>>()?;
+        // Names with no order still show which is the front; a method that needs more says so itself.
+        let is_front = |row: usize| {
+            listing.records()[row]
+                .pose
+                .as_ref()
+                .is_some_and(|pose| pose.to_string().to_lowercase().starts_with("front"))
+        };
+        let poses: Vec<Option<f64>> =
+            rows.map(|row| input.pose(row, names).unwrap_or_else(|_| is_front(row).then_some(0.0))).collect();
         let away = |row: &&usize| poses[**row].map_or(f64::INFINITY, |pose| wrap_degrees(pose - wanted).abs());
+        if matches!(self.gallery, GalleryPose::Nearest(_)) && !(0..poses.len()).any(|row| away(&&row) <= NEAR_DEGREES) {
+            return Err(listing.whole().invalid("no sample is in the pose that --gallery-pose names").into());
+        }
         let labels = Labels::new(input, names)?;
         let enrol = |rows: &[usize]| {
             if self.gallery != GalleryPose::All {

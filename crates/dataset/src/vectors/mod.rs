@@ -9,7 +9,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use self::array::{Entry, value_count};
-pub use self::numpy::write_npy;
+pub use self::numpy::{NpyWriter, write_npy};
 use crate::error::{Error, Result};
 use crate::text::extension;
 
@@ -86,10 +86,8 @@ fn pick_variable(entries: &[Entry], samples: usize, options: &VectorOptions) -> 
     }
     let fits = |index: &usize| orient(&entries[*index].shape, samples, options.orientation, false).is_ok();
     let mut fitting: Vec<usize> = (0..entries.len()).filter(fits).collect();
-    if fitting.len() > 1 {
-        // One value for each sample is a label.
-        fitting.retain(|&index| value_count(&entries[index].shape) != Ok(samples));
-    }
+    // One value for each sample is a label, and taking labels for features would give perfect results.
+    fitting.retain(|&index| entries.len() == 1 || value_count(&entries[index].shape) != Ok(samples));
     match fitting[..] {
         [only] => Ok(only),
         [] if entries.len() == 1 => Ok(0),

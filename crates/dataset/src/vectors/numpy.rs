@@ -79,10 +79,29 @@ fn element(header: &NpyHeader) -> std::result::Result<Element, String> {
     Ok(Element { kind, bytes: plain.size_field() as usize, big_endian: plain.endianness() == Endianness::Big })
 }
 
+/// Writes a float32 `.npy` array, a row at a time.
+pub struct NpyWriter<W: Write>(npyz::NpyWriter<f32, W>);
+
+impl<W: Write> NpyWriter<W> {
+    /// Starts an array of this shape.
+    pub fn new(rows: usize, width: usize, out: W) -> io::Result<Self> {
+        WriteOptions::new().default_dtype().shape(&[rows as u64, width as u64]).writer(out).begin_nd().map(Self)
+    }
+
+    /// Appends whole rows.
+    pub fn push(&mut self, values: &[f32]) -> io::Result<()> {
+        self.0.extend(values.iter().copied())
+    }
+
+    /// Fails unless every row was written.
+    pub fn finish(self) -> io::Result<()> {
+        self.0.finish()
+    }
+}
+
 /// Writes rows of `width` values as a float32 `.npy` array.
 pub fn write_npy(values: &[f32], width: usize, out: impl Write) -> io::Result<()> {
-    let shape = [(values.len() / width) as u64, width as u64];
-    let mut writer = WriteOptions::new().default_dtype().shape(&shape).writer(out).begin_nd()?;
-    writer.extend(values.iter().copied())?;
-    writer.finish()
+    let mut array = NpyWriter::new(values.len() / width, width, out)?;
+    array.push(values)?;
+    array.finish()
 }

@@ -11,6 +11,7 @@ fn every_form_gives_the_same_points() {
         ("a.csv", "\u{feff}x,y\r\n1.5,2\r\n\r\n10, 20\r\n30,4\r\n"),
         ("a.csv", "X;Y\n1,5;2\n10;20\n30;4\n"),
         ("a.txt", "1,5 2,0\n10\t20\n30 4\n"),
+        ("a.csv", "0,1\n1.5,2\n10,20\n30,4\n"),
         ("a.txt", "3\n1.5 2\n10 20\n30 4\n"),
         ("a.PTS", "version: 1\nn_points:  3\n{\n2.5 3\n11 21\n31 5\n}\n"),
     ] {

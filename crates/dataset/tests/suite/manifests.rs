@@ -77,6 +77,8 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_row() {
         ("path,identity,split\na,b,train\nc,d,\n", "row 3: the split is empty"),
         ("path,identity,pose\na,b,22,5\n", "row 2: there are 4 cells but 3 columns"),
         ("path,identity\na,\"b\nc,d\n", "row 2: a cell runs over several lines"),
+        ("path,identity,note\na,b,\"5 inch\nc,d,e\n", "row 2: a cell runs over several lines"),
+        ("path,left,top,width,height\na,1,2,30,40\n", "\"left\" looks like part of a box"),
         ("path,x,y,width,height\na,1,2,30,\n", "row 2: a box needs all"),
         ("path,x,y,width,height\na,0.1,0.2,0.5,0.5\n", "a box is in pixels"),
         ("path,x,y,width,height\na,inf,2,30,40\n", "x is \"inf\""),

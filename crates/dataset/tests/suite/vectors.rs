@@ -38,11 +38,14 @@ fn text_forms_read_the_same() {
         CSV.replace(',', ", "),
         format!("Features of run 2\nf1,f2,f3,f4\n{CSV}"),
         format!("0,1,2,3\n{CSV}"),
+        format!("Unnamed: 0,0,1,2,3\n{indexed}"),
+        format!("Identity,a,b,c,d\n{indexed}"),
         format!(",0,1,2,3\n{indexed}"),
         format!("\"\",\"a\",\"b\",\"c\",\"d\"\n{indexed}"),
     ] {
         assert_eq!(read("a.csv", &form, three), Ok(expected()), "{form}");
     }
+    assert_error(read("a.csv", CSV.replace("1,8,15,22", "0,1,2,3"), three), "row 1: this may be a header");
     assert_error(read("a.csv", CSV.replace("43,", ""), three), "row 2: there are 3 values");
     assert_error(read("a.csv", CSV.replace("64", "x"), three), "row 3: column 2 is \"x\"");
 }
@@ -68,6 +71,7 @@ fn wrong_files_are_named() {
         VectorFile::read(&fixture("f4.npy"), 5, &VectorOptions::default()),
         "is 3 x 4, but the manifest has 5 rows",
     );
+    assert_error(VectorFile::read(&fixture("labelled.npz"), 5, &VectorOptions::default()), "no array has features");
     assert_error(three(&fixture("complex.npy")), "not real numbers");
     assert_error(read("a.mat", [&[b' '; 124][..], b"\x00\x02IM"].concat(), three), "save -v7");
 }

@@ -125,7 +125,7 @@ impl Set {
 }
 
 const PEER: &str = "The peer is the best of 16 runs, picked on the probes: KISSME and shrinkage LDA, each with four ridges, \
-                    by distance and by angle. `auto` has its defaults, and never sees the probes.";
+                    by distance and by angle. `auto` has its defaults, and chooses on the training rows alone.";
 
 fn error_ratio(ours: f64, peer: f64) -> f64 {
     100.0 * (100.0 - ours) / (100.0 - peer)
@@ -162,7 +162,8 @@ pub fn splits(sources: &Sources, section: &mut Section) -> Result<()> {
     ));
     section.note(
         "Low-resolution probes have a third of the resolution that the features see: 75 pixels for DINOv2, and 11 for \
-         pixels. The models are the same as for sharp probes.",
+         pixels. `auto`'s model is the same as for sharp probes; with DINOv2 it has trained on softened images of that \
+         size, and the peer has not. The peer is picked again at each resolution.",
     );
     let header = ["Tuned peer", "auto", "Interval from", "to", "auto's errors, % of the peer's"];
     let mut tables = ["Rank-1 (%), sharp probes", "Rank-1 (%), low-resolution probes"]

@@ -133,7 +133,8 @@ pub fn tables(
     section.note(
         "A model is trained for each pair of poses. A test identity's first image in the gallery's pose is enrolled, \
          and its other images in the probes' pose are the probes. \"AAM\" has the paper's d' = 400 and alpha = 0.1, with \
-         our anchored solver and unit length; \"our defaults\" differ in a recognition alpha of 2.",
+         our anchored solver and unit length; \"our defaults\" differ in a recognition alpha of 2. AAM's first \
+         PCA is of all poses, where the other methods see only the two.",
     );
     let measured = pairs.map(|pairs| Measured::new(pairs, poses)).transpose()?;
     let with_alpha =

@@ -1,36 +1,22 @@
 //! A run of templates stored as one value.
 
 use rusqlite::{Connection, Row, params};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::error::{Outcome, Problem};
+use crate::store::to_bytes;
 
 /// Large enough to scan quickly, and small enough to rewrite for one more row.
 const BLOCK_VALUES: usize = 64 * 1024;
 
-pub(crate) const SELECT: &str = "SELECT id, keys, templates, checksum FROM blocks";
-
-/// The number that stands for an identity in a scan. It depends on the name alone, so ties between identities are
-/// broken alike in every gallery.
-pub fn identity_key(name: &str) -> u64 {
-    xxh3_64(name.as_bytes())
-}
-
-fn to_bytes(values: &[f32]) -> Vec<u8> {
-    values.iter().flat_map(|value| value.to_le_bytes()).collect()
-}
-
-/// Tells an identity's templates apart.
-pub(crate) fn digest(template: &[f32]) -> i64 {
-    xxh3_64(&to_bytes(template)).cast_signed()
-}
+pub(super) const SELECT: &str = "SELECT id, keys, templates, checksum FROM blocks";
 
 fn checksum(id: i64, keys: &[u8], templates: &[u8]) -> i64 {
     xxh3_64_with_seed(templates, xxh3_64_with_seed(keys, id.cast_unsigned())).cast_signed()
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Block {
+pub(super) struct Block {
     pub id: i64,
     pub keys: Vec<u64>,
     pub templates: Vec<f32>,
