@@ -1,7 +1,7 @@
 //! The learned descriptor, as the paper concatenates it and folded to its rank.
 
 use crosspose_core::Result;
-use crosspose_linalg::{Mat, add_scaled, gram, join_columns, product, psd_factor};
+use crosspose_linalg::{Mat, add_scaled, gram, join_columns, low_rank_factor, product};
 use rayon::prelude::*;
 
 use crate::params::SetMetric;
@@ -69,6 +69,6 @@ impl Descriptor {
         for part in self.sets.par_iter().map(|set| gram(set.map().transpose())).collect::<Vec<_>>() {
             add_scaled(metric.as_mut(), 1.0, part.as_ref());
         }
-        Ok(product(self.span.as_ref(), psd_factor(metric.as_ref())?.as_ref()))
+        Ok(product(self.span.as_ref(), low_rank_factor(metric)?.as_ref()))
     }
 }

@@ -1,7 +1,7 @@
 //! Sections 2.1 and 2.2: a subspace for each pose, virtual ones between them, and their alignment.
 
 use crosspose_core::{Error, PoseRegions, Result, TrainingSet};
-use crosspose_linalg::{Geodesic, Mat, Pca, align, gather_rows, join_columns, orthonormal_basis, product};
+use crosspose_linalg::{Geodesic, Mat, Pca, Span, align, gather_rows, join_columns};
 use rayon::prelude::*;
 
 /// The training poses' subspaces. Every later subspace lies in their span, so all further work is done in its
@@ -27,8 +27,8 @@ pub(crate) fn pose_subspaces(data: &TrainingSet<'_>, regions: &PoseRegions, limi
     if bases.len() * dimension >= data.width() {
         return Ok(PoseSubspaces { span: Mat::identity(data.width(), data.width()), bases });
     }
-    let span = orthonormal_basis(join_columns(&bases).as_ref());
-    let bases = bases.par_iter().map(|basis| product(span.transpose(), basis.as_ref())).collect();
+    let Span { basis: span, coordinates } = Span::of(join_columns(&bases).as_ref())?;
+    let bases = (0..bases.len()).map(|pose| coordinates.subcols(pose * dimension, dimension).to_owned()).collect();
     Ok(PoseSubspaces { span, bases })
 }
 

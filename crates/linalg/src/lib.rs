@@ -16,6 +16,7 @@
 mod cholesky;
 mod eigen;
 mod error;
+mod low_rank;
 mod matrix;
 mod pca;
 mod product;
@@ -26,6 +27,7 @@ pub use cholesky::Cholesky;
 pub use eigen::{Eigen, psd_factor};
 pub use error::{Error, Result};
 pub use faer::{Mat, MatMut, MatRef, mat};
+pub use low_rank::{Span, low_rank_factor};
 pub use matrix::{
     add_ridge, add_scaled, centred, column_means, dot, gather_rows, join_columns, scale_columns, scaled, stack_rows,
     trace,

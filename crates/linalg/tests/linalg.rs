@@ -105,7 +105,16 @@ proptest! {
     }
 
     #[test]
-    fn generalised_eigenvectors_solve_the_pencil(size in 1..9usize, rank in 1..12usize, seed: u64) {
+fn pivoted_factors_find_the_rank_and_the_span(rows in 1..90usize, columns in 1..90usize, rank in 1..80usize, seed: u64) {
+    let rank = rank.min(rows).min(columns);
+    let a = product(rotation(rows, seed).subcols(0, rank), rotation(columns, !seed).subrows(0, rank));
+    let (factor, Span { basis, coordinates }) = (low_rank_factor(gram(a.as_ref())).unwrap(), Span::of(a.as_ref()).unwrap());
+    prop_assert!(factor.ncols() == rank && difference(&projector(&factor), &gram(a.as_ref())) < 1e-12);
+    prop_assert!(off_orthonormal(&basis) < 1e-10 && difference(&product(basis.as_ref(), coordinates.as_ref()), &a) < 1e-10);
+}
+
+#[test]
+fn generalised_eigenvectors_solve_the_pencil(size in 1..9usize, rank in 1..12usize, seed: u64) {
         let (a, mut b) = (gram(random(9, size, seed).as_ref()), gram(random(rank, size, !seed).as_ref()));
         let Eigen { values, vectors } = Eigen::generalised(a.as_ref(), b.as_ref(), 0.1, 3).unwrap();
         add_ridge(&mut b, 0.1);

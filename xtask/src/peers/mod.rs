@@ -3,6 +3,7 @@
 mod commands;
 mod features;
 mod fitting;
+mod large_gallery;
 mod scratch;
 mod searching;
 
@@ -16,18 +17,19 @@ use self::scratch::Scratch;
 
 type Group = fn(&Scratch) -> Result<TextTable>;
 
-const GROUPS: [(&str, Group); 6] = [
+const GROUPS: [(&str, Group); 7] = [
     ("search", searching::in_memory),
     ("identify", searching::whole_process),
     ("fit", fitting::against_peers),
     ("features", features::against_peers),
     ("methods", commands::methods),
     ("commands", commands::commands),
+    ("gallery", large_gallery::ten_million),
 ];
 
 #[derive(Args)]
 pub struct BenchPeers {
-    /// Run only these of search, identify, fit, features, methods and commands
+    /// Run only these of search, identify, fit, features, methods, commands and gallery
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
     /// A folder that holds london/manifest.csv, for real images and templates

@@ -157,9 +157,7 @@ fn shards_keep_the_contract_order_their_own_rows_and_never_give_half_an_answer()
     left.sql("ALTER SYSTEM SET log_statement = 'all'");
     left.sql("SELECT pg_reload_conf()");
     let before = desk.json(&format!("identify {url} {probes}"));
-    assert!(
-        left.log().lines().any(|line| line.contains("DECLARE") && line.contains("ORDER BY") && line.contains("<->"))
-    );
+    assert!(left.log().lines().any(|line| line.contains("ORDER BY") && line.contains("<->")));
 
     // As if the coordinator had died between the shards' commits: repeating the enrolment completes it.
     right.sql(

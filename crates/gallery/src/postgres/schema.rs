@@ -34,21 +34,22 @@ pub(crate) fn admit(design: &Design) -> Outcome<()> {
     Err(Problem::Unsupported(reason))
 }
 
-/// Starts a transaction with an empty or existing schema, and pgvector installed.
+/// Installs pgvector, and makes the session's schema if it is missing.
 fn prepare(session: &Session) -> Outcome<()> {
     // The lock makes two creators take turns. The search path is reset so that the extension is not put in a gallery.
-    session.script("BEGIN; SELECT pg_advisory_xact_lock(hashtext('crosspose')); RESET search_path")?;
+    session.script("BEGIN; SELECT pg_advisory_xact_lock(hashtext('crosspose schema')); RESET search_path")?;
     let mend = |problem| {
         Problem::Unsupported(format!("{problem}; a superuser must install pgvector and run CREATE EXTENSION vector"))
     };
     session.script("CREATE EXTENSION IF NOT EXISTS vector").map_err(mend)?;
-    session.define("CREATE SCHEMA IF NOT EXISTS %I", &[&session.schema])?;
+    session.define("CREATE SCHEMA IF NOT EXISTS %I; COMMIT", &[&session.schema])?;
     session.find_pgvector()
 }
 
 pub(crate) fn create(url: &Path, design: &Design, shards: &[&Path]) -> Outcome<()> {
     let session = Session::connect(url)?;
     prepare(&session)?;
+    session.script("BEGIN; SELECT pg_advisory_xact_lock(hashtext('crosspose tables'))")?;
     if session.has_table("model")? {
         return Err(Problem::Exists);
     }
@@ -78,9 +79,7 @@ fn attach(coordinator: &Session, url: &Path, number: usize, count: usize) -> Out
     // A schema of its own lets one server hold several shards, or be the coordinator as well.
     let (name, table) = (format!("{}_shard{number}", coordinator.schema), format!("shard{number}"));
     let shard = Session::connect_in(url, name.clone())?;
-    shard.script("CREATE EXTENSION IF NOT EXISTS vector")?;
-    shard.define("CREATE SCHEMA IF NOT EXISTS %I", &[&name])?;
-    shard.find_pgvector()?;
+    prepare(&shard)?;
     shard.define(&format!("CREATE TABLE IF NOT EXISTS templates ({COLUMNS}, PRIMARY KEY (key, digest))"), &[])?;
     if shard.one::<(bool,)>(query_as("SELECT EXISTS (SELECT FROM templates)"))?.0 {
         return Err(Problem::Unsupported(

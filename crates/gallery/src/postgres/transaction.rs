@@ -187,6 +187,9 @@ impl Transaction for Open<'_> {
         }
         // A plan made for the very probe has it as a constant, which is what can be sent to the shards.
         self.session.script("SET LOCAL plan_cache_mode = force_custom_plan")?;
+        if query.approximate {
+            self.session.script("SET LOCAL enable_seqscan = off")?;
+        }
         let search = |probe| {
             query
                 .step(probe, query.probes.len())
