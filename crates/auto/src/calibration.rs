@@ -34,7 +34,7 @@ impl Calibration {
         fit: impl Fn(&TrainingSet<'_>) -> Result<M>,
     ) -> Result<Option<Self>> {
         let (data, mut folds, mut distances) = (Ordered::new(data), Vec::new(), Vec::new());
-        for fold in data.folds() {
+        for fold in data.folds().into_iter().filter(|fold| !fold.hides_poses) {
             let poses = |rows: &[usize]| {
                 data.poses.as_ref().map(|poses| rows.iter().map(|&row| poses[row]).collect::<Vec<_>>())
             };
@@ -45,7 +45,7 @@ impl Calibration {
                 .and_then(|set| fit(&set))
             {
                 Err(Error::Cancelled) => return Err(Error::Cancelled),
-                // A fold with a pose held out may not suit the method.
+                // A fold may lack what the method needs, such as a frontal pose.
                 Err(_) => continue,
                 Ok(model) => model,
             };
@@ -62,7 +62,12 @@ impl Calibration {
 
     pub(crate) fn from_folds(folds: &[Fold], distances: &[Vec<f32>]) -> Option<Self> {
         let held: HashSet<&usize> = folds.iter().flat_map(|fold| &fold.gallery).collect();
-        let impostors = folds.iter().zip(distances).flat_map(|(fold, all)| fold.impostors(all)).collect();
+        let impostors = folds
+            .iter()
+            .zip(distances)
+            .filter(|(fold, _)| !fold.hides_poses)
+            .flat_map(|(fold, all)| fold.impostors(all))
+            .collect();
         Self::from_impostors(impostors).filter(|_| held.len() >= LEAST_IDENTITIES)
     }
 

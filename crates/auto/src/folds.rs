@@ -10,7 +10,7 @@ use crate::cohort::members;
 const VALIDATION_ROWS: usize = 1500;
 /// With more rows than that, an identity gives this many at least, and more if identities are few.
 const ROWS_PER_IDENTITY: usize = 16;
-/// Up to this many rows, validation runs twice over.
+/// Up to this many rows, further folds hold out poses as well.
 const REPEATED_ROWS: usize = 900;
 
 /// Training samples in an order that depends on their content alone, so that neither the order in which they came
@@ -32,6 +32,8 @@ pub(crate) struct Fold {
     pub probes: Vec<usize>,
     /// Each probe's place in `gallery`.
     pub mates: Vec<usize>,
+    /// Whether `train` also lacks some poses, which makes the fold harder than use.
+    pub hides_poses: bool,
     /// The identity of each of `train`'s cohort.
     pub cohort_identities: Vec<usize>,
 }
@@ -104,11 +106,13 @@ impl Ordered {
     /// None if there are too few identities to hold some out.
     pub fn folds(&self) -> Vec<Fold> {
         let groups = self.groups();
-        let (count, repeats) = ((groups.len() / 2).min(3), if groups.concat().len() <= REPEATED_ROWS { 2 } else { 1 });
-        let fold = |(repeat, part): (usize, usize)| {
-            // The second time round identities are dealt in another way, and some poses are held out too.
+        // A fold's model must be nearly the final one, or its impostors come closer and the threshold is too strict.
+        // With more folds than five, too few pairs of identities meet.
+        let count = (groups.len() / 4).clamp(3, 5).min(groups.len() / 2);
+        let hiding = if groups.concat().len() <= REPEATED_ROWS { count.min(3) } else { 0 };
+        let fold = |(hides_poses, part): (bool, usize)| {
             let is_held =
-                |index: usize| (if repeat == 0 { index } else { index * count / groups.len() }) % count == part;
+                |index: usize| part == if hides_poses { index * hiding / groups.len() } else { index % count };
             let (mut train, mut gallery, mut probes, mut mates) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
             for (index, rows) in groups.iter().enumerate() {
                 if is_held(index) {
@@ -116,7 +120,7 @@ impl Ordered {
                     gallery.push(rows[0]);
                     probes.extend(&rows[1..]);
                 } else {
-                    train.extend(rows.iter().filter(|&&row| repeat == 0 || !self.is_held_pose(row, rows[0], part)));
+                    train.extend(rows.iter().filter(|&&row| !hides_poses || !self.is_held_pose(row, rows[0], part)));
                 }
             }
             let has_pairs = train.windows(2).any(|pair: &[usize]| self.identities[pair[0]] == self.identities[pair[1]]);
@@ -126,10 +130,11 @@ impl Ordered {
                 gallery,
                 probes,
                 mates,
+                hides_poses,
                 cohort_identities,
             })
         };
-        (0..repeats).flat_map(|repeat| (0..count).map(move |part| (repeat, part))).filter_map(fold).collect()
+        (0..count).map(|part| (false, part)).chain((0..hiding).map(|part| (true, part))).filter_map(fold).collect()
     }
 
     /// Every third region, but never the frontal one.

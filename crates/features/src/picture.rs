@@ -69,6 +69,10 @@ impl Picture {
     /// Stretched to a size, which must not be 0.
     #[must_use]
     pub fn resized(&self, size: [usize; 2], filter: Filter) -> Self {
+        // A cubic overshoots and is clipped between its two passes, so their order shows. Networks expect Pillow's.
+        if filter == Filter::Bicubic && size[0] != self.size()[0] && size[1] != self.size()[1] {
+            return self.resized([size[0], self.size()[1]], filter).resized(size, filter);
+        }
         Self(match &self.0 {
             DynamicImage::ImageLuma8(image) => resize_buffer::<_, U8>(image, size, filter).into(),
             DynamicImage::ImageRgb8(image) => resize_buffer::<_, U8x3>(image, size, filter).into(),

@@ -96,14 +96,14 @@ fn dinov2_matches_pytorch() {
         let expected =
             VectorFile::read(&data(set).join("dinov2_cls.npy"), text.lines().count() - 1, &VectorOptions::default())
                 .unwrap();
-        desk.write("some.csv", text.lines().step_by(301).map(|line| format!("{line}\n")).collect::<String>());
+        desk.write("some.csv", text.lines().step_by(199).map(|line| format!("{line}\n")).collect::<String>());
         let count = desk.text("some.csv").lines().count() - 1;
         for pooling in ["class", "stripes"] {
             let mut extract = desk.command(&format!("extract some.csv --features dinov2 --pooling {pooling} -o f.npy"));
             assert!(extract.env_remove("HF_HUB_OFFLINE").env_remove("HF_HUB_CACHE").output().unwrap().status.success());
             let found = VectorFile::read(&desk.path("f.npy"), count, &VectorOptions::default()).unwrap();
             for (found, expected) in
-                found.values.chunks(found.width).zip(expected.values.chunks(384).skip(300).step_by(301))
+                found.values.chunks(found.width).zip(expected.values.chunks(384).skip(198).step_by(199))
             {
                 let dot = |a: &[f32], b: &[f32]| a[..384].iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
                 assert!(dot(found, expected) / (dot(found, found) * dot(expected, expected)).sqrt() >= 0.999, "{set}");

@@ -165,44 +165,37 @@ pub fn splits(sources: &Sources, section: &mut Section) -> Result<()> {
          pixels. `auto`'s model is the same as for sharp probes; with DINOv2 it has trained on softened images of that \
          size, and the peer has not. The peer is picked again at each resolution.",
     );
+    section.note(
+    "The last table leaves half of the test identities out of the gallery, with `--far 0.05`. A stranger is accepted \
+     if it is given any identity. A mate is missed if it is not first, or is called unknown.",
+);
+    let mut strangers =
+        Grid::new("At a false accept rate of 5% (%)", "Set and features", ["Strangers accepted", "Mates missed"]);
     let header = ["Tuned peer", "auto", "Interval from", "to", "auto's errors, % of the peer's"];
     let mut tables = ["Rank-1 (%), sharp probes", "Rank-1 (%), low-resolution probes"]
         .map(|title| Grid::new(title, "Set and features", header));
     for &(name, kind) in &ROWS[1..] {
         let usual = Set::load(sources, section, (name, if kind == Dinov2 { ClassToken } else { kind }))?;
         let Some((set, usual)) = Set::load(sources, section, (name, kind))?.zip(usual) else { continue };
-        let protocols = set.random_splits(0.0)?;
-        for ((table, auto), peer) in tables
-            .iter_mut()
-            .zip(set.summaries(&protocols, Auto, &Settings::default())?)
-            .zip(usual.best_peer(&protocols)?)
-        {
-            let [rank1, from, to] =
-                [auto.rank1, auto.rank1_interval[0], auto.rank1_interval[1]].map(|rate| 100.0 * rate);
-            table.push(&set.label, &[peer, rank1, from, to, error_ratio(rank1, peer)], &[]);
+        // Each split is followed by its open-set twin, which has the same training rows and so shares its model.
+        let (closed, open) = (set.random_splits(0.0)?, set.random_splits(0.5)?);
+        let twins: Vec<Protocol> = closed.iter().zip(open).flat_map(|(closed, open)| [closed.clone(), open]).collect();
+        let trials = set.run(&twins, Auto, &Settings::default())?;
+        let summary =
+            |trials: &[Assessment]| Summary::new("auto", &trials.iter().step_by(2).cloned().collect::<Vec<_>>(), &[]);
+        for ((table, trials), peer) in tables.iter_mut().zip(&trials).zip(usual.best_peer(&closed)?) {
+            let Summary { rank1, rank1_interval: [from, to], .. } = summary(trials);
+            table.push(
+                &set.label,
+                &[peer, 100.0 * rank1, 100.0 * from, 100.0 * to, error_ratio(100.0 * rank1, peer)],
+                &[],
+            );
         }
-    }
-    section.grids.extend(tables);
-    Ok(())
-}
-
-pub fn unknown(sources: &Sources, section: &mut Section) -> Result<()> {
-    section.note(&format!(
-        "The same {SPLITS} halvings, with half of the test identities left out of the gallery and `--far 0.05`. A stranger \
-         is accepted if it is given any identity. A mate is missed if it is not first, or is called unknown."
-    ));
-    let mut table = Grid::new(
-        "At a false accept rate of 5% asked for (%)",
-        "Set and features",
-        ["Strangers accepted", "Mates missed"],
-    );
-    for &row in &ROWS[1..] {
-        let Some(set) = Set::load(sources, section, row)? else { continue };
-        let [Summary { decisions, .. }, _] = set.summaries(&set.random_splits(0.5)?, Auto, &Settings::default())?;
+        let Summary { decisions, .. } = summary(&trials[0][1..]);
         let rates = [decisions.and_then(|found| found.fpir), decisions.map(|found| found.fnir)];
-        table.push(&set.label, &rates.map(|rate| rate.map_or(BLANK, |rate| 100.0 * rate)), &[]);
+        strangers.push(&set.label, &rates.map(|rate| rate.map_or(BLANK, |rate| 100.0 * rate)), &[]);
     }
-    section.grids.push(table);
+    section.grids.extend(tables.into_iter().chain([strangers]));
     Ok(())
 }
 
@@ -233,6 +226,10 @@ pub fn levers(sources: &Sources, section: &mut Section) -> Result<()> {
         let (own, mut column) = ([own_protocol(&set.images)?], Vec::new());
         for (name, (method, settings)) in &variants {
             set.soften = set.kind == Dinov2 && *name != "without softening";
+            if name.contains(if set.kind == Pixels { "softening" } else { "histograms" }) {
+                column.push([BLANK; 2]);
+                continue;
+            }
             column.push(set.summaries(&own, *method, settings)?.map(|summary| 100.0 * summary.rank1));
         }
         labels.push(set.label);

@@ -43,8 +43,7 @@ const fn study(
 
 pub const STUDIES: &[Study] = &[
     study(Slow, "auto-peers", "auto against tuned peers", auto::peers),
-    study(Slow, "auto-splits", "auto over other splits and at low resolution", auto::splits),
-    study(Slow, "auto-unknown", "auto's thresholds", auto::unknown),
+    study(Slow, "auto-splits", "auto over other splits, at low resolution and with strangers", auto::splits),
     study(Slow, "auto-levers", "What each of auto's levers adds", auto::levers),
     study(Ours, "methods", "Every other method on three real sets", public_sets::methods),
     study(Ours, "ablations", "Ablations of ADPR and AAM", public_sets::ablations),
