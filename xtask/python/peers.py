@@ -19,6 +19,8 @@ import numpy as np
 import reference
 
 BUDGET_SECONDS = 2.0
+# Gallery rows in one product: faiss's default, and a size that is much faster for some widths.
+FAISS_BLOCKS = [1024, 65536]
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406], "f4"), np.array([0.229, 0.224, 0.225], "f4")
 
 
@@ -47,9 +49,16 @@ def flat_index() -> Any:
     return index
 
 
+def top_ten(index: Any, probes: Any, block: int) -> Any:
+    import faiss
+
+    faiss.cvar.distance_compute_blas_database_bs = block
+    return index.search(probes, 10)[0]
+
+
 def search() -> None:
     index, probes = flat_index(), np.load("probes.npy")
-    save(report(lambda: index.search(probes, 10))[0])
+    save(report(*(partial(top_ten, index, probes, block) for block in FAISS_BLOCKS)))
 
 
 def write_index() -> None:

@@ -47,7 +47,8 @@ impl<'a> Index<'a> {
     ) {
         let (prepared, mut cutoffs) =
             (compact.prepare(probes), lists.iter().map(Shortlist::cutoff).collect::<Vec<_>>());
-        let begin = |(values, list)| Progress { values, ceilings: Shortlist::fork(list), waiting: Vec::new() };
+        let begin =
+            |(values, list)| Progress { values, ceilings: Shortlist::fork(list), waiting: Vec::with_capacity(128) };
         let mut progress: Vec<Progress<'_>> = probes.iter().zip(lists.iter()).map(begin).collect();
         let mut screened = [Screened::default(); GROUP];
         for first in range.clone().step_by(TILE) {

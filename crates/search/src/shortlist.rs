@@ -1,5 +1,8 @@
 //! Top-k by identity, and its tie rule.
 
+/// A list this short is kept in order. A longer one is weeded now and then, so that an offer stays cheap.
+const ALWAYS_SORTED: usize = 32;
+
 /// An identity and the distance to its nearest row.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Neighbour {
@@ -16,14 +19,14 @@ pub struct Neighbour {
 pub struct Shortlist {
     k: usize,
     cutoff: f32,
-    /// Holds the best `k`, and up to as many again that have not been weeded out yet.
+    /// Holds the best `k` and, in a long list, up to as many again that have not been weeded out yet.
     candidates: Vec<Neighbour>,
 }
 
 impl Shortlist {
     /// An empty list.
     pub fn new(k: usize) -> Self {
-        Self { k, cutoff: f32::INFINITY, candidates: Vec::new() }
+        Self { k, cutoff: f32::INFINITY, candidates: Vec::with_capacity(k.min(ALWAYS_SORTED) + 1) }
     }
 
     /// An empty list that turns away what this one would, for work that is merged back later.
@@ -45,11 +48,31 @@ impl Shortlist {
     #[inline]
     pub fn offer(&mut self, identity: u64, distance: f32) {
         if distance <= self.cutoff {
-            self.candidates.push(Neighbour { identity, distance });
+            self.admit(Neighbour { identity, distance });
+        }
+    }
+
+    fn admit(&mut self, new: Neighbour) {
+        if self.k > ALWAYS_SORTED {
+            self.candidates.push(new);
             if self.candidates.len() / 2 >= self.k {
                 self.tighten();
             }
+            return;
         }
+        let mut place =
+            self.candidates.iter().position(|old| old.identity == new.identity).unwrap_or(self.candidates.len());
+        match self.candidates.get(place) {
+            Some(old) if !precedes(&new, old) => return,
+            Some(_) => {}
+            None => self.candidates.push(new),
+        }
+        while place > 0 && precedes(&new, &self.candidates[place - 1]) {
+            self.candidates[place] = self.candidates[place - 1];
+            place -= 1;
+        }
+        self.candidates[place] = new;
+        self.cut();
     }
 
     /// The best identities, nearest first.
@@ -60,12 +83,25 @@ impl Shortlist {
 
     /// Weeds out the candidates, which brings the cutoff up to date.
     pub(crate) fn tighten(&mut self) {
-        self.candidates.sort_unstable_by(|a, b| a.identity.cmp(&b.identity).then(a.distance.total_cmp(&b.distance)));
-        self.candidates.dedup_by_key(|neighbour| neighbour.identity);
-        self.candidates.sort_unstable_by(|a, b| a.distance.total_cmp(&b.distance).then(a.identity.cmp(&b.identity)));
+        if self.k > ALWAYS_SORTED {
+            self.candidates
+                .sort_unstable_by(|a, b| a.identity.cmp(&b.identity).then(a.distance.total_cmp(&b.distance)));
+            self.candidates.dedup_by_key(|neighbour| neighbour.identity);
+            self.candidates.sort_unstable_by(|a, b| precedes(b, a).cmp(&precedes(a, b)));
+            self.cut();
+        }
+    }
+
+    fn cut(&mut self) {
         self.candidates.truncate(self.k);
         if self.candidates.len() == self.k {
             self.cutoff = self.candidates.last().map_or(f32::NEG_INFINITY, |last| last.distance);
         }
     }
+}
+
+/// The tie rule.
+#[inline]
+fn precedes(a: &Neighbour, b: &Neighbour) -> bool {
+    a.distance < b.distance || (a.distance == b.distance && a.identity < b.identity)
 }

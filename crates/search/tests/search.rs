@@ -35,7 +35,7 @@ proptest! {
     fn the_search_equals_brute_force(
         (width, values) in (prop_oneof![1..40usize, 60..200usize], prop_oneof![12..40usize, 600..1300usize]).prop_flat_map(|(width, rows)| (Just(width), vectors(rows, width))),
         probes in 1..12usize,
-        k in prop_oneof![1..12usize, Just(usize::MAX)],
+        k in prop_oneof![1..12usize, 30..60usize, Just(usize::MAX)],
         distinct in 1..2000u64,
         piece in prop_oneof![1..50usize, Just(2000)],
     ) {
