@@ -127,7 +127,9 @@ def load(manifest: Path) -> tuple[Matrix, Labels, Matrix, NDArray[np.str_]]:
     from PIL import Image
 
     rows = list(csv.DictReader(manifest.open()))
-    images = (Image.open(manifest.parent / r["path"]).convert("L").resize((32, 32), Image.BILINEAR) for r in rows)
+    images = (
+        Image.open(manifest.parent / r["path"]).convert("L").resize((32, 32), Image.Resampling.BILINEAR) for r in rows
+    )
     x = np.array([np.asarray(image, float).ravel() / 255 for image in images])
     identity = np.unique([r["identity"] for r in rows], return_inverse=True)[1]
     return x, identity, np.array([float(r["pose"]) for r in rows]), np.array([r["split"] for r in rows])
