@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use crosspose_core::{Error, Fitted, LinearMap, Progress, Result, TrainingSet, View, canonical_maps};
-use crosspose_linalg::{MatRef, scale_columns, scaled};
+use crosspose_linalg::{MatRef, scale_columns};
 
 use crate::objective::Pose;
 use crate::params::Aam;
@@ -28,9 +28,8 @@ impl Aam {
             numbers.entry(name).or_insert(next);
         }
         let reduce = |(samples, names): (MatRef<'_, f64>, &[L])| -> Result<(LinearMap, Pose)> {
-            let mut pca = TrainingSet::new(samples, names)?.pca(self.dimension)?;
-            // Unit total variance, so that neither side's units outweigh the other's.
-            pca.basis = scaled(pca.basis.as_ref(), pca.variances.iter().sum::<f64>().sqrt().recip());
+            // Neither side's units may outweigh the other's.
+            let pca = TrainingSet::new(samples, names)?.unit_variance_pca(self.dimension)?;
             let identities = names.iter().map(|name| numbers[name]).collect();
             let view = View::new(pca.project(samples).as_ref(), identities, numbers.len(), usize::MAX)?;
             Ok((LinearMap::from_pca(&pca)?, Pose::new(view)))

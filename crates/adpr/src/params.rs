@@ -117,7 +117,7 @@ impl Adpr {
         if !data.width().is_multiple_of(self.blocks) {
             return refuse("the number of blocks", self.blocks, format!("a divisor of the {} features", data.width()));
         }
-        if data.identity_count() == data.len() { Err(Error::NoMatchedPairs) } else { Ok(()) }
+        data.require_matched_pairs()
     }
 }
 

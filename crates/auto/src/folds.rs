@@ -53,12 +53,7 @@ impl Ordered {
 
         let groups = order.chunk_by(|&a, &b| data.identities()[a] == data.identities()[b]);
         let regions = data.regions().ok().map(|regions| {
-            let mut of_rows = vec![0; data.len()];
-            regions
-                .members()
-                .iter()
-                .enumerate()
-                .for_each(|(region, rows)| rows.iter().for_each(|&row| of_rows[row] = region));
+            let of_rows = regions.of_rows();
             order.iter().map(|&row| of_rows[row]).collect()
         });
         Self {

@@ -38,9 +38,7 @@ impl Fit for Auto {
 
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<AutoModel>> {
         require_at_least("the dimension", self.dimension, 1)?;
-        if data.identity_count() == data.len() {
-            return Err(Error::NoMatchedPairs);
-        }
+        data.require_matched_pairs()?;
         let data = Ordered::new(data);
         let (cohort, folds) = (data.cohort(), data.folds());
         let mut candidates = Candidate::all(&self.blocks, cohort.0.rows())?;

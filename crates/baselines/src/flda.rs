@@ -1,5 +1,5 @@
 use crosspose_core::{
-    ClassSums, Error, Fit, Fitted, LinearMap, Progress, Projection, Report, Result, TrainingSet, require_at_least,
+    ClassSums, Fit, Fitted, LinearMap, Progress, Projection, Report, Result, TrainingSet, require_at_least,
     require_non_negative,
 };
 use crosspose_linalg::{Eigen, trace};
@@ -22,9 +22,7 @@ impl Fit for Flda {
         progress.step("finding discriminants", 0, 1)?;
         let ridge = require_non_negative("the ridge", self.ridge.unwrap_or(default_ridge(data.len(), data.width())))?;
         let limit = require_at_least("the dimension", self.dimension.unwrap_or(usize::MAX), 1)?;
-        if data.identity_count() == data.len() {
-            return Err(Error::NoMatchedPairs);
-        }
+        data.require_matched_pairs()?;
         let pca = data.pca(usize::MAX)?;
         let (x, share) = (pca.project(data.samples()), 1.0 / data.len() as f64);
         let classes = ClassSums::new(x.as_ref(), data.identities(), data.identity_count());

@@ -77,6 +77,15 @@ impl PoseRegions {
         &self.members
     }
 
+    /// Each row's region.
+    pub fn of_rows(&self) -> Vec<usize> {
+        let mut regions = vec![0; self.members.iter().map(Vec::len).sum()];
+        for (region, rows) in self.members.iter().enumerate() {
+            rows.iter().for_each(|&row| regions[row] = region);
+        }
+        regions
+    }
+
     /// The region that holds the angle nearest to 0, which must be within 10 degrees of it.
     pub fn frontal(&self) -> Result<usize> {
         match self.most_frontal {

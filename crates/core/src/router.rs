@@ -35,10 +35,7 @@ impl PoseRouter {
     /// Learns to place samples. `reduced` is the training samples after `reduce`, which centres them.
     pub fn fit(reduce: LinearMap, reduced: MatRef<'_, f64>, regions: &PoseRegions) -> Result<Self> {
         let (rows, width) = reduced.shape();
-        let mut labels = vec![0; rows];
-        for (region, members) in regions.members().iter().enumerate() {
-            members.iter().for_each(|&row| labels[row] = region);
-        }
+        let labels = regions.of_rows();
         let poses = ClassSums::new(reduced, &labels, regions.centres().len());
         let mut covariance = poses.within(reduced, &labels, |_| 1.0 / rows as f64);
         let floor = 1e-9 * reduced.squared_norm_l2() / rows as f64;

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Range;
 
-use crosspose_linalg::{MatRef, Pca};
+use crosspose_linalg::{MatRef, Pca, scaled};
 
 use crate::error::{Error, Result, require_at_least};
 use crate::matcher::MAX_MAGNITUDE;
@@ -103,6 +103,11 @@ impl<'a> TrainingSet<'a> {
         self.identity_count
     }
 
+    /// Fails unless some identity has two samples.
+    pub fn require_matched_pairs(&self) -> Result<()> {
+        if self.identity_count == self.len() { Err(Error::NoMatchedPairs) } else { Ok(()) }
+    }
+
     /// Each sample's pose, if poses were given.
     pub fn poses(&self) -> Option<&[f64]> {
         self.poses.as_deref()
@@ -117,5 +122,12 @@ impl<'a> TrainingSet<'a> {
     pub fn pca(&self, limit: usize) -> Result<Pca> {
         let pca = Pca::fit(self.samples, require_at_least("the dimension", limit, 1)?)?;
         if pca.dimension() == 0 { Err(Error::NoVariation { pose: None }) } else { Ok(pca) }
+    }
+
+    /// The same, with the basis scaled so that the projected samples have a total variance of 1.
+    pub fn unit_variance_pca(&self, limit: usize) -> Result<Pca> {
+        let mut pca = self.pca(limit)?;
+        pca.basis = scaled(pca.basis.as_ref(), pca.variances.iter().sum::<f64>().sqrt().recip());
+        Ok(pca)
     }
 }

@@ -93,7 +93,7 @@ pub(crate) fn extract(
 
 fn extract_one(listing: &Listing, row: usize, extractor: &Extractor, treatment: Treatment) -> Result<Vec<f32>> {
     let mut picture = Picture::open(&image_path(listing, row)?)?;
-    let crop = listing.records()[row].region.as_ref().and_then(|region| region.crop);
+    let crop = listing.records()[row].crop();
     let [width, height] = crop.map_or(picture.size().map(|side| side as f64), |[_, _, width, height]| [width, height]);
     match treatment {
         Treatment::None => {}

@@ -144,7 +144,7 @@ impl Method {
         data: &TrainingSet<'_>,
         progress: Progress<'_>,
     ) -> crosspose_core::Result<Fitted<Learned>> {
-        let data = &settings.regions.map_or(Ok(data.clone()), |count| data.clone().with_max_regions(count))?;
+        let data = &settings.limit_regions(data)?;
         match settings.levers(self) {
             Some(levers) => {
                 // Lifted features no longer come in the original's blocks.

@@ -4,7 +4,7 @@ use crosspose_aam::{Aam, Solver};
 use crosspose_adpr::{Adpr, SetMetric};
 use crosspose_auto::{Auto, Block, Levers};
 use crosspose_baselines::{Multiview, SparseCoding};
-use crosspose_core::{require_at_least, require_non_negative};
+use crosspose_core::{TrainingSet, require_at_least, require_non_negative};
 
 use crate::error::{Error, Result};
 use crate::method::Method;
@@ -176,6 +176,13 @@ impl Settings {
             _ => return Ok(()),
         };
         Err(Error::Options(problem))
+    }
+
+    pub(crate) fn limit_regions<'a>(&self, data: &TrainingSet<'a>) -> crosspose_core::Result<TrainingSet<'a>> {
+        match self.regions {
+            Some(count) => data.clone().with_max_regions(count),
+            None => Ok(data.clone()),
+        }
     }
 
     pub(crate) fn auto(&self) -> Auto {

@@ -63,15 +63,10 @@ impl Training {
         let data = self.label(method, input, rows, blank.as_ref())?;
         let check = || {
             if method.pose_use().required {
-                let regions = self
-                    .settings
-                    .regions
-                    .map_or(Ok(data.clone()), |count| data.clone().with_max_regions(count))?
-                    .regions()?;
+                let regions = self.settings.limit_regions(&data)?.regions()?;
                 method.pose_use().frontal.then(|| regions.frontal()).transpose()?;
             }
-            let unmatched = method != Method::Pca && data.identity_count() == data.len();
-            if unmatched { Err(crosspose_core::Error::NoMatchedPairs) } else { Ok(()) }
+            if method == Method::Pca { Ok(()) } else { data.require_matched_pairs() }
         };
         check().map_err(|error| Error::from(error).at(input.listing.whole()))
     }

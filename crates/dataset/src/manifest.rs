@@ -78,7 +78,7 @@ fn read_box(row: &TableRow<'_>, [x, y, width, height]: [Option<usize>; 4]) -> Re
 pub fn write_manifest(records: &[Record], out: impl Write) -> std::io::Result<()> {
     let cells = |record: &Record| {
         let region = record.region.as_deref();
-        let side = |index: usize| region.and_then(|region| region.crop).map(|crop| crop[index].to_string());
+        let side = |index: usize| record.crop().map(|crop| crop[index].to_string());
         let path = |path: &PathBuf| path.to_string_lossy().into_owned();
         [
             record.path.as_ref().map(path),

@@ -64,3 +64,10 @@ pub struct Record {
     /// The manifest row that it came from.
     pub row: Option<u64>,
 }
+
+impl Record {
+    /// Its box, if it has one.
+    pub fn crop(&self) -> Option<[f64; 4]> {
+        self.region.as_ref()?.crop
+    }
+}

@@ -89,12 +89,6 @@ impl Picture {
         self.resized(small, Filter::Bicubic).resized(self.size(), Filter::Bicubic)
     }
 
-    /// Flipped left to right.
-    #[must_use]
-    pub fn mirrored(&self) -> Self {
-        Self(self.0.fliph())
-    }
-
     /// Luma by the BT.601 weights that Pillow and OpenCV use.
     pub fn grey(&self) -> std::borrow::Cow<'_, Self> {
         let luma = |[r, g, b]: [u32; 3]| (r * 19595 + g * 38470 + b * 7471 + 0x8000) >> 16;

@@ -8,7 +8,7 @@ mod scdl;
 use crosspose_core::{
     Fitted, LinearMap, PoseRouter, Progress, Report, Result, TrainingSet, require_at_least, require_non_negative,
 };
-use crosspose_linalg::{Cholesky, Mat, add_product, add_ridge, gather_rows, gram, product, scaled};
+use crosspose_linalg::{Cholesky, Mat, add_product, add_ridge, gather_rows, gram, product};
 
 pub use self::cfdl::Cfdl;
 use self::lasso::Domain;
@@ -61,8 +61,7 @@ impl SparseCoding {
         }
         require_at_least("the iterations", self.iterations, 1)?;
         let regions = data.regions()?;
-        let mut pca = data.pca(self.dimension)?;
-        pca.basis = scaled(pca.basis.as_ref(), pca.variances.iter().sum::<f64>().sqrt().recip());
+        let pca = data.unit_variance_pca(self.dimension)?;
         let reduced = pca.project(data.samples());
         let FrontalPairs { frontal, others, mates } = FrontalPairs::new(reduced.as_ref(), data, &regions)?;
         let mut frontal = Domain::new(&gather_rows(frontal.as_ref(), &mates), self.sparsity);

@@ -28,8 +28,7 @@ pub(super) fn check(listing: &Listing, protocols: &[Protocol], used: &[usize], b
     let recognise = |(&row, size): (&usize, &Option<u64>)| {
         let path = listing.image_path(row)?;
         let content = size.filter(|size| alike[size] > 1).and_then(|_| std::fs::read(&path).ok());
-        let crop =
-            listing.records()[row].region.as_ref().and_then(|region| region.crop).map(|crop| crop.map(f64::to_bits));
+        let crop = listing.records()[row].crop().map(|crop| crop.map(f64::to_bits));
         let points = listing.landmarks_path(row).filter(|_| by_landmarks).and_then(|file| read_landmarks(&file).ok());
         let landmarks = points.map(|points| points.concat().into_iter().map(f64::to_bits).collect::<Vec<_>>());
         Some((row, (content.map_or(Image::Path(path), |bytes| Image::Content(xxh3_128(&bytes))), crop, landmarks)))

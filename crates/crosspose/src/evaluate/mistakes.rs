@@ -35,7 +35,7 @@ pub(super) fn worst(input: &Input, protocol: &Protocol, trial: &Assessment, coun
 /// None if there is no image to show, as is usual beside ready vectors.
 fn thumbnail(listing: &Listing, row: usize) -> Option<Vec<u8>> {
     let mut picture = Picture::open(&listing.image_path(row)?).ok()?;
-    if let Some(crop) = listing.records()[row].region.as_ref().and_then(|region| region.crop) {
+    if let Some(crop) = listing.records()[row].crop() {
         picture = picture.crop(crop).ok()?;
     }
     let mut png = Cursor::new(Vec::new());
