@@ -36,8 +36,9 @@ fn vectors(sources: &Sources, section: &mut Section, (name, tokens): (&str, bool
         )?));
     }
     let file = Some(input.listing.whole().file.with_file_name("dinov2_cls.npy")).filter(|file| file.exists());
-    let mend =
-        format!("run `crosspose extract DIR/{name}/manifest.csv --features dinov2 -o DIR/{name}/dinov2_cls.npy`.");
+    let mend = format!(
+        "run `crosspose extract DIR/{name}/manifest.csv --features dinov2 --pooling class -o DIR/{name}/dinov2_cls.npy`."
+    );
     Ok(section
         .needs(file.ok_or(mend))
         .map(|file| Input::with_vector_file(input.listing, &file, &VectorOptions::default()))
