@@ -8,6 +8,7 @@
 //! ```
 //!
 //! It is tight when a is the usual `e / |x|`. Each slack also carries its vector's share of all f32 rounding.
+//! The same slack holds for the head, the first half of the runs, whose distance is at most the whole one.
 
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
@@ -32,17 +33,26 @@ const LANES: usize = 8;
 struct Measures {
     scale: f32,
     norm: f32,
+    head_norm: f32,
     /// e².
     lost: f32,
 }
 
 impl Measures {
-    /// The floor `|x|² - slack`, and the slack. Both are NaN, which rules nothing out, if x is near overflow.
-    fn bounds(self, balance: f32, width: usize) -> (f32, f32) {
+    /// `|x|² - slack` for the whole vector and for its head. Near overflow they rule nothing out.
+    fn floors(self, balance: f32, width: usize) -> (f32, f32) {
         let rounding = (width + 32) as f32 * (2.0 * f32::EPSILON * self.norm + f32::MIN_POSITIVE / balance);
         let slack = 1.001 * (balance * (self.norm.sqrt() + self.lost.sqrt()).powi(2) + self.lost / balance) + rounding;
-        if self.norm < 1e30 { (self.norm - slack, slack) } else { (f32::NAN, f32::NAN) }
+        if self.norm < 1e30 {
+            (self.norm - slack, self.head_norm - slack)
+        } else {
+            (f32::NEG_INFINITY, f32::NEG_INFINITY)
+        }
     }
+}
+
+fn head_runs(width: usize) -> usize {
+    width.div_ceil(RUN) / 2
 }
 
 /// Rounds `x`, which is centred and padded to whole runs, to `q` within `±limit`.
@@ -50,8 +60,8 @@ impl Measures {
 fn quantise(x: &[f32], limit: f32, q: &mut [i8]) -> Measures {
     /// Adding this leaves the nearest whole number in the low bits.
     const ROUNDER: f32 = 12_582_912.0;
-    let (mut norm, mut longest, mut largest) = (0.0, 0.0f32, [0u32; LANES]);
-    for run in x.as_chunks::<RUN>().0 {
+    let (mut norm, mut head_norm, mut longest, mut largest) = (0.0, 0.0, 0.0f32, [0u32; LANES]);
+    for (index, run) in (1..).zip(x.as_chunks::<RUN>().0) {
         let mut sums = [0.0; LANES];
         for values in run.as_chunks::<LANES>().0 {
             for lane in 0..LANES {
@@ -61,10 +71,13 @@ fn quantise(x: &[f32], limit: f32, q: &mut [i8]) -> Measures {
         }
         let sum = std::hint::black_box(sums).iter().sum();
         (norm, longest) = (norm + sum, longest.max(sum));
+        if index == head_runs(x.len()) {
+            head_norm = norm;
+        }
     }
     if !(1e-30..1e30).contains(&norm) {
         q.fill(0);
-        return Measures { scale: 0.0, norm, lost: norm };
+        return Measures { scale: 0.0, norm, head_norm, lost: norm };
     }
     let scale = (longest.sqrt() / RUN_LENGTH).max(f32::from_bits(largest.into_iter().fold(0, u32::max)) / limit);
     let (inverse, mut lost) = (scale.recip(), [0.0; LANES]);
@@ -75,7 +88,7 @@ fn quantise(x: &[f32], limit: f32, q: &mut [i8]) -> Measures {
             lost[lane] += left * left;
         }
     }
-    Measures { scale, norm, lost: std::hint::black_box(lost).iter().sum() }
+    Measures { scale, norm, head_norm, lost: std::hint::black_box(lost).iter().sum() }
 }
 
 /// Centres and quantises each row in turn, with the loops compiled for the processor at hand.
@@ -96,18 +109,21 @@ impl<F: FnMut(usize, &[i8], Measures)> WithSimd for Quantise<'_, F> {
         for (index, row) in self.rows.iter().enumerate() {
             x.iter_mut().zip(row.iter().zip(self.centre)).for_each(|(x, (value, centre))| *x = value - centre);
             let measures = quantise(&x, self.limit, &mut q);
-            (self.take)(index, &q[..self.centre.len().next_multiple_of(2)], measures);
+            (self.take)(index, &q, measures);
         }
     }
 }
 
 /// The bounds of one tile's rows.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct TileBounds {
     pub scales: [f32; TILE],
     pub floors: [f32; TILE],
-    pub slacks: [f32; TILE],
+    pub head_floors: [f32; TILE],
 }
+
+/// Rows that are not there are as far as can be.
+const PADDING: TileBounds = TileBounds { scales: [0.0; TILE], floors: [f32::MAX; TILE], head_floors: [f32::MAX; TILE] };
 
 /// Two values of each of a tile's rows. In each half of it, the first eight rows alternate with the second eight.
 pub(crate) type Step = [[u8; 2]; TILE];
@@ -124,15 +140,29 @@ pub(crate) struct Compact {
 }
 
 /// One probe, ready to meet a [`Compact`].
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(crate) struct Probe {
-    /// Each two values twice over, to be spread across a register.
-    pub pairs: Vec<i32>,
-    /// For each run, what cancels the rows' offset.
-    pub starts: Vec<i16>,
+    pub runs: Vec<ProbeRun>,
     pub scale: f32,
     pub floor: f32,
-    pub slack: f32,
+    pub head_floor: f32,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct ProbeRun {
+    /// Each two values twice over, to be spread across a register.
+    pub pairs: [i32; RUN / 2],
+    /// What cancels the rows' offset.
+    pub start: i16,
+}
+
+impl ProbeRun {
+    #[inline(always)]
+    fn new(q: &[i8; RUN]) -> Self {
+        let twice = |pair: usize| i32::from_le_bytes([0, 1, 0, 1].map(|index| q[2 * pair + index].cast_unsigned()));
+        let start = q.iter().map(|&q| i16::from(q)).sum::<i16>().wrapping_mul(-i16::from(OFFSET));
+        Self { pairs: std::array::from_fn(twice), start }
+    }
 }
 
 impl Compact {
@@ -154,17 +184,17 @@ impl Compact {
         let balance = Some(relative[relative.len() / 2]).filter(|usual| (1e-3..0.5).contains(usual)).unwrap_or(0.02);
 
         let (tiles, depth) = (rows.len().div_ceil(TILE), rows.width().div_ceil(2));
-        let (mut steps, mut bounds) = (vec![[[0; 2]; TILE]; tiles * depth], vec![TileBounds::default(); tiles]);
+        let (mut steps, mut bounds) = (vec![[[0; 2]; TILE]; tiles * depth], vec![PADDING; tiles]);
         let tasks = steps.par_chunks_mut(TILES_PER_TASK * depth).zip(bounds.par_chunks_mut(TILES_PER_TASK));
         tasks.enumerate().for_each(|(task, (steps, bounds))| {
             let take = |row: usize, q: &[i8], measures: Measures| {
                 let (tile, place) = (row / TILE, row % TILE);
                 let lane = place / 16 * 16 + place % 8 * 2 + place % 16 / 8;
-                for (step, pair) in steps[tile * depth..].iter_mut().zip(q.as_chunks::<2>().0) {
+                for (step, pair) in steps[tile * depth..][..depth].iter_mut().zip(q.as_chunks::<2>().0) {
                     step[lane] = pair.map(|q| (q + OFFSET).cast_unsigned());
                 }
                 bounds[tile].scales[place] = measures.scale;
-                (bounds[tile].floors[place], bounds[tile].slacks[place]) = measures.bounds(balance, rows.width());
+                (bounds[tile].floors[place], bounds[tile].head_floors[place]) = measures.floors(balance, rows.width());
             };
             let rows = rows.slice(task * TILES_PER_TASK * TILE..(task + 1) * TILES_PER_TASK * TILE);
             Arch::new().dispatch(Quantise { rows, centre: &centre, limit, take });
@@ -172,6 +202,11 @@ impl Compact {
         Self { centre, balance, steps, bounds }
     }
 
+    pub fn head_runs(&self) -> usize {
+        head_runs(self.centre.len())
+    }
+
+    #[inline]
     pub fn tile(&self, index: usize) -> (&[Step], &TileBounds) {
         let depth = self.centre.len().div_ceil(2);
         (&self.steps[index * depth..][..depth], &self.bounds[index])
@@ -180,11 +215,9 @@ impl Compact {
     pub fn prepare(&self, rows: Rows<'_>) -> Vec<Probe> {
         let mut probes = Vec::with_capacity(rows.len());
         let take = |_, q: &[i8], measures: Measures| {
-            let twice = |&[a, b]: &[i8; 2]| i32::from_le_bytes([a, b, a, b].map(i8::cast_unsigned));
-            let start = |run: &[i8]| run.iter().map(|&q| i16::from(q)).sum::<i16>().wrapping_mul(-i16::from(OFFSET));
-            let (floor, slack) = measures.bounds(self.balance, rows.width());
-            let (pairs, starts) = (q.as_chunks().0.iter().map(twice).collect(), q.chunks(RUN).map(start).collect());
-            probes.push(Probe { pairs, starts, scale: measures.scale, floor, slack });
+            let ((floor, head_floor), runs) =
+                (measures.floors(self.balance, rows.width()), q.as_chunks().0.iter().map(ProbeRun::new).collect());
+            probes.push(Probe { runs, scale: measures.scale, floor, head_floor });
         };
         Arch::new().dispatch(Quantise { rows, centre: &self.centre, limit: 127.0, take });
         probes

@@ -18,9 +18,8 @@ pub struct Euclidean;
 
 /// `|a - b|²`, the same to the last bit on every processor.
 pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
-    let mut out = [0.0];
-    Euclidean.fill(Rows::new(a, a.len()), Rows::new(b, b.len()), &mut out);
-    out[0]
+    assert_eq!(a.len(), b.len());
+    Arch::new().dispatch(Pair(a, b))
 }
 
 /// `|a|²`.
@@ -80,6 +79,17 @@ impl Distance for Euclidean {
 fn norm_floor(a: &[f32]) -> f32 {
     let (norm, terms) = (squared_norm(a), (a.len() + 8) as f32);
     if norm < f32::MAX / 8.0 { norm * (1.0 - 2.0 * terms * f32::EPSILON) - terms * f32::MIN_POSITIVE } else { f32::NAN }
+}
+
+struct Pair<'a>(&'a [f32], &'a [f32]);
+
+impl WithSimd for Pair<'_> {
+    type Output = f32;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) -> f32 {
+        measure(self.0, [self.1])[0]
+    }
 }
 
 struct Fill<'a> {

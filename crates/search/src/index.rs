@@ -1,17 +1,21 @@
 //! Searching through the compact copy: bytes rule rows out, and the few that remain are measured exactly.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::compact::{Compact, Probe, Step, TILE, TileBounds};
+use crate::compact::{Compact, Probe, TILE};
 use crate::euclidean::squared_distance;
-use crate::kernel::{Kernel, Screened};
+use crate::kernel::{Kernel, Screening, Survivors};
 use crate::shortlist::Shortlist;
-use crate::vectors::Rows;
+use crate::vectors::{CowRows, Rows};
 
 /// Probes that share each load of a tile.
 const GROUP: usize = 4;
-/// Survivors are measured when a probe has this many, so that memory is bounded however little is ruled out.
-const MAX_WAITING: usize = 2048;
+/// Tiles that are screened before their survivors are measured. They stay in cache while every probe passes.
+const BLOCK: usize = 32;
+/// Looking at a tile's leading values first pays if it rules out one tile in this many. Where it does not, it is tried
+/// again after this many blocks, when the cutoffs are lower.
+const HEAD_PATIENCE: usize = 8;
 /// Dot products of runs are summed in 32 bits.
 const MAX_WIDTH: usize = 1 << 20;
 
@@ -19,25 +23,36 @@ const MAX_WIDTH: usize = 1 << 20;
 /// many times; on a processor without AVX2 it holds no copy, and the search uses a matrix product.
 #[derive(Debug, Clone)]
 pub struct Index<'a> {
-    pub(crate) rows: Rows<'a>,
-    pub(crate) identities: &'a [u64],
+    rows: CowRows<'a>,
+    pub(crate) identities: Cow<'a, [u64]>,
     pub(crate) compact: Option<(Kernel, Compact)>,
 }
 
 impl<'a> Index<'a> {
-    /// `identities` has an entry for each row.
-    pub fn new(rows: Rows<'a>, identities: &'a [u64]) -> Self {
-        let kernel = Kernel::detect().filter(|_| !rows.is_empty() && rows.width() <= MAX_WIDTH);
-        Self { compact: kernel.map(|kernel| (kernel, Compact::new(rows))), ..Self::plain(rows, identities) }
+    /// `identities` has an entry for each row. Both may be borrowed or owned.
+    pub fn new(rows: impl Into<CowRows<'a>>, identities: impl Into<Cow<'a, [u64]>>) -> Self {
+        Self::with_kernel(rows, identities, Kernel::available().next())
     }
 
-    /// With no compact copy, as on other processors.
-    pub fn plain(rows: Rows<'a>, identities: &'a [u64]) -> Self {
-        assert_eq!(rows.len(), identities.len());
-        Self { rows, identities, compact: None }
+    /// With these instructions or, given none, with no compact copy. The answers are the same.
+    pub fn with_kernel(
+        rows: impl Into<CowRows<'a>>,
+        identities: impl Into<Cow<'a, [u64]>>,
+        kernel: Option<Kernel>,
+    ) -> Self {
+        let (rows, identities) = (rows.into(), identities.into());
+        assert_eq!(rows.rows().len(), identities.len());
+        let kernel = kernel.filter(|_| !identities.is_empty() && rows.rows().width() <= MAX_WIDTH);
+        Self { compact: kernel.map(|kernel| (kernel, Compact::new(rows.rows()))), rows, identities }
     }
 
-    /// Offers each probe's list every row in `range` that could enter it. The range starts at a tile.
+    /// The rows.
+    pub fn rows(&self) -> Rows<'_> {
+        self.rows.rows()
+    }
+
+    /// Offers each probe's list every row in `range` that could enter it. The range starts at a tile, and ends at one
+    /// or at the last row.
     pub(crate) fn offer(
         &self,
         (kernel, compact): &(Kernel, Compact),
@@ -45,77 +60,71 @@ impl<'a> Index<'a> {
         range: Range<usize>,
         lists: &mut [Shortlist],
     ) {
-        let (prepared, mut cutoffs) =
-            (compact.prepare(probes), lists.iter().map(Shortlist::cutoff).collect::<Vec<_>>());
-        let begin =
-            |(values, list)| Progress { values, ceilings: Shortlist::fork(list), waiting: Vec::with_capacity(128) };
-        let mut progress: Vec<Progress<'_>> = probes.iter().zip(lists.iter()).map(begin).collect();
-        let mut screened = [Screened::default(); GROUP];
-        for first in range.clone().step_by(TILE) {
-            let (tile, present) = (compact.tile(first / TILE), u32::MAX >> TILE.saturating_sub(range.end - first));
-            let mut probe = 0;
-            while probe < prepared.len() {
-                let count = screen(*kernel, tile, &prepared[probe..], &cutoffs[probe..], &mut screened);
-                for (probe, Screened { survivors, partial }) in
-                    (probe..).zip(&screened[..count]).filter(|(_, s)| s.survivors != 0)
+        let (prepared, end) = (compact.prepare(probes), range.end.div_ceil(TILE));
+        let (mut found, mut head_pays): ([Vec<Survivors>; GROUP], _) = (Default::default(), false);
+        for (block, first) in (range.start / TILE..end).step_by(BLOCK).enumerate() {
+            let (tiles, try_head) = (first..end.min(first + BLOCK), head_pays || block % HEAD_PATIENCE == 1);
+            let mut given_up = 0;
+            for (group, (prepared, lists)) in prepared.chunks(GROUP).zip(lists.chunks_mut(GROUP)).enumerate() {
+                given_up += match <&[Probe; GROUP]>::try_from(prepared) {
+                    Ok(probes) => {
+                        let (cutoffs, tiles) = (std::array::from_fn(|n| lists[n].cutoff()), tiles.clone());
+                        GROUP
+                            * kernel.screen(Screening { compact, tiles, probes, cutoffs, try_head, found: &mut found })
+                    }
+                    Err(_) => (0..prepared.len())
+                        .map(|n| {
+                            let (probes, cutoffs, tiles) =
+                                (std::array::from_ref(&prepared[n]), [lists[n].cutoff()], tiles.clone());
+                            kernel.screen(Screening {
+                                compact,
+                                tiles,
+                                probes,
+                                cutoffs,
+                                try_head,
+                                found: &mut found[n..],
+                            })
+                        })
+                        .sum(),
+                };
+                for (n, (list, found)) in
+                    lists.iter_mut().zip(&mut found).enumerate().filter(|(_, (_, found))| !found.is_empty())
                 {
-                    let (Probe { floor, slack, .. }, mut survivors) = (&prepared[probe], survivors & present);
-                    while survivors != 0 {
-                        let place = survivors.trailing_zeros() as usize;
-                        let (lower, row) = (partial[place] + floor, first + place);
-                        progress[probe].waiting.push((lower.max(f32::NEG_INFINITY), row));
-                        progress[probe]
-                            .ceilings
-                            .offer(self.identities[row], lower + 2.0 * (slack + tile.1.slacks[place]));
-                        survivors &= survivors - 1;
-                    }
-                    if progress[probe].waiting.len() >= MAX_WAITING {
-                        self.measure(&mut progress[probe], &mut lists[probe]);
-                    }
-                    cutoffs[probe] = progress[probe].ceilings.cutoff().min(lists[probe].cutoff());
+                    self.measure(probes.row(group * GROUP + n), found, list);
+                    found.clear();
                 }
-                probe += count;
+            }
+            head_pays = given_up * HEAD_PATIENCE >= tiles.len() * prepared.len();
+        }
+    }
+
+    /// In two rounds: about as many of the likeliest rows as the list has places, which sets a cutoff near the final
+    /// one, and then whatever that leaves.
+    fn measure(&self, probe: &[f32], found: &[Survivors], list: &mut Shortlist) {
+        let mut leasts = [0.0; BLOCK];
+        leasts.iter_mut().zip(found).for_each(|(least, tile)| *least = tile.least);
+        let likely =
+            *leasts[..found.len()].select_nth_unstable_by(list.places().clamp(1, found.len()) - 1, f32::total_cmp).1;
+        let rows = self.rows();
+        for (limit, is_likely) in [(likely, true), (f32::INFINITY, false)] {
+            for Survivors { tile, least, lowers } in found {
+                let limit = list.cutoff().min(limit);
+                if *least > limit {
+                    continue;
+                }
+                let mut wanted = 0;
+                for (place, &lower) in lowers.iter().enumerate() {
+                    wanted |= u32::from((lower <= limit) & ((lower <= likely) == is_likely)) << place;
+                }
+                while wanted != 0 {
+                    let row = tile * TILE + wanted.trailing_zeros() as usize;
+                    // The last tile is padded.
+                    if let Some(&identity) = self.identities.get(row) {
+                        list.offer(identity, squared_distance(probe, rows.row(row)));
+                    }
+                    wanted &= wanted - 1;
+                }
             }
         }
-        progress.iter_mut().zip(lists).for_each(|(progress, list)| self.measure(progress, list));
     }
-
-    /// Likeliest first, so that the cutoff soon rules out the rest.
-    fn measure(&self, Progress { values, ceilings, waiting }: &mut Progress<'_>, list: &mut Shortlist) {
-        ceilings.tighten();
-        waiting.retain(|(lower, _)| *lower <= ceilings.cutoff());
-        waiting.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-        for (lower, row) in waiting.drain(..) {
-            if lower > list.cutoff() {
-                break;
-            }
-            list.offer(self.identities[row], squared_distance(values, self.rows.row(row)));
-        }
-        list.tighten();
-    }
-}
-
-/// One probe's way through the rows. Measuring is put off, since upper bounds alone rule out most survivors later.
-struct Progress<'a> {
-    values: &'a [f32],
-    /// The best identities by their upper bounds.
-    ceilings: Shortlist,
-    /// Survivors' lower bounds and rows.
-    waiting: Vec<(f32, usize)>,
-}
-
-/// Screens the first group of probes, or else the first probe, and returns how many that was.
-fn screen(
-    kernel: Kernel,
-    tile: (&[Step], &TileBounds),
-    probes: &[Probe],
-    cutoffs: &[f32],
-    out: &mut [Screened; GROUP],
-) -> usize {
-    use std::array::{from_mut, from_ref};
-    match probes.first_chunk().zip(cutoffs.first_chunk()) {
-        Some((probes, cutoffs)) => kernel.screen(tile, probes, cutoffs, out),
-        None => kernel.screen(tile, from_ref(&probes[0]), from_ref(&cutoffs[0]), from_mut(&mut out[0])),
-    }
-    if probes.len() >= GROUP { GROUP } else { 1 }
 }

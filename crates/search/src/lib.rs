@@ -3,7 +3,7 @@
 //! A Euclidean distance has one definition, [`squared_distance`], with a fixed order of operations. It is the same
 //! to the last bit on every processor and in every batch, so equal rows tie exactly. [`Search`] rules most rows out
 //! under a proven error bound, with a byte for each value where the processor has AVX2 and with a matrix product
-//! elsewhere, and measures the rest by that definition. Both ways give the same answers.
+//! elsewhere, and measures the rest by that definition. Every way gives the same answers.
 //!
 //! ```
 //! use crosspose_search::{Euclidean, Rows, Search};
@@ -28,6 +28,7 @@ mod vectors;
 pub use distance::{Distance, distances, dot_products};
 pub use euclidean::{Euclidean, squared_distance, squared_norm};
 pub use index::Index;
+pub use kernel::Kernel;
 pub use search::Search;
 pub use shortlist::{Neighbour, Shortlist};
-pub use vectors::{Rows, Vectors};
+pub use vectors::{CowRows, Rows, Vectors};

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::distance::{Distance, probes_per_task};
 use crate::index::Index;
+use crate::kernel::Kernel;
 use crate::shortlist::{Neighbour, Shortlist};
 use crate::vectors::Rows;
 
@@ -30,25 +31,22 @@ impl<'a> Search<'a> {
     /// Compares every probe with these rows, on all threads. `identities` has an entry for each row.
     pub fn scan(&mut self, gallery: Rows<'_>, identities: &[u64]) {
         let worth_a_copy = self.distance.is_euclidean() && self.probes.len() >= PROBES_WORTH_A_COPY;
-        self.scan_index(&if worth_a_copy {
-            Index::new(gallery, identities)
-        } else {
-            Index::plain(gallery, identities)
-        });
+        self.scan_index(&Index::with_kernel(gallery, identities, Kernel::available().find(|_| worth_a_copy)));
     }
 
     /// The same, for rows that were prepared beforehand.
     pub fn scan_index(&mut self, index: &Index<'_>) {
-        let (distance, probes, rows) = (self.distance, self.probes, index.rows.len());
+        let (distance, probes, rows) = (self.distance, self.probes, index.rows().len());
         let compact = index.compact.as_ref().filter(|_| distance.is_euclidean());
-        assert!(compact.is_none() || probes.width() == index.rows.width());
+        assert!(compact.is_none() || probes.width() == index.rows().width());
         let offer = |probes: Rows<'_>, range: Range<usize>, lists: &mut [Shortlist]| match compact {
             Some(compact) => index.offer(compact, probes, range, lists),
-            None => offer_tiles(distance, probes, index.rows.slice(range.clone()), &index.identities[range], lists),
+            None => offer_tiles(distance, probes, index.rows().slice(range.clone()), &index.identities[range], lists),
         };
         // With few probes, the threads share out the gallery instead, and each reads only its part.
         let shares = if probes.len() < 4 * rayon::current_num_threads() { rayon::current_num_threads() } else { 1 };
-        let share = rows.div_ceil(shares).max(VALUES_PER_SHARE / index.rows.width()).max(1).next_multiple_of(TILE_ROWS);
+        let share =
+            rows.div_ceil(shares).max(VALUES_PER_SHARE / index.rows().width()).max(1).next_multiple_of(TILE_ROWS);
         if share < rows {
             let scan_share = |first: usize| {
                 let mut found: Vec<_> = self.lists.iter().map(Shortlist::fork).collect();

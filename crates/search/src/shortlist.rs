@@ -38,6 +38,10 @@ impl Shortlist {
         other.candidates.into_iter().for_each(|other| self.offer(other.identity, other.distance));
     }
 
+    pub(crate) fn places(&self) -> usize {
+        self.k
+    }
+
     /// Nothing farther than this can enter.
     #[inline]
     pub fn cutoff(&self) -> f32 {
@@ -82,7 +86,7 @@ impl Shortlist {
     }
 
     /// Weeds out the candidates, which brings the cutoff up to date.
-    pub(crate) fn tighten(&mut self) {
+    fn tighten(&mut self) {
         if self.k > ALWAYS_SORTED {
             self.candidates
                 .sort_unstable_by(|a, b| a.identity.cmp(&b.identity).then(a.distance.total_cmp(&b.distance)));

@@ -70,15 +70,7 @@ impl<'a> Rows<'a> {
 
     /// A copy in the precision used for fitting.
     pub fn to_f64(self) -> Mat<f64> {
-        const TILE: usize = 64;
-        let mut copy = Mat::zeros(self.len(), self.width);
-        for start in (0..self.len()).step_by(TILE) {
-            for j in 0..self.width {
-                let column = copy.col_as_slice_mut(j)[start..].iter_mut();
-                column.zip(self.slice(start..start + TILE).iter()).for_each(|(value, row)| *value = row[j].into());
-            }
-        }
-        copy
+        crosspose_linalg::tabulate(self.len(), self.width, |i, j| self.values[i * self.width + j].into())
     }
 }
 
@@ -162,6 +154,45 @@ impl Vectors {
                 row.iter_mut().for_each(|value| *value = (f64::from(*value) / length) as f32);
             }
         }
+    }
+}
+
+/// Vectors that are borrowed where that saves a copy.
+#[derive(Debug, Clone)]
+pub enum CowRows<'a> {
+    /// Someone else's.
+    Borrowed(Rows<'a>),
+    /// Its own.
+    Owned(Vectors),
+}
+
+impl CowRows<'_> {
+    /// Borrows every row.
+    pub fn rows(&self) -> Rows<'_> {
+        match self {
+            Self::Borrowed(rows) => *rows,
+            Self::Owned(vectors) => vectors.rows(),
+        }
+    }
+
+    /// The vectors, copied if they were borrowed.
+    pub fn into_owned(self) -> Vectors {
+        match self {
+            Self::Borrowed(rows) => Vectors::new(rows.values.into(), rows.width),
+            Self::Owned(vectors) => vectors,
+        }
+    }
+}
+
+impl<'a> From<Rows<'a>> for CowRows<'a> {
+    fn from(rows: Rows<'a>) -> Self {
+        Self::Borrowed(rows)
+    }
+}
+
+impl From<Vectors> for CowRows<'_> {
+    fn from(vectors: Vectors) -> Self {
+        Self::Owned(vectors)
     }
 }
 

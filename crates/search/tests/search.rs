@@ -17,6 +17,11 @@ fn brute_force(probe: &[f32], gallery: Rows<'_>, identities: &[u64], k: usize) -
     all
 }
 
+/// Through the compact copy with each kernel that this processor has, and through the matrix product.
+fn every_way() -> impl Iterator<Item = Option<Kernel>> {
+    Kernel::available().map(Some).chain([None])
+}
+
 /// Whole numbers make ties and duplicates; an offset makes the product cancel; a few values are outliers.
 fn vectors(rows: usize, width: usize) -> impl Strategy<Value = Vec<f32>> {
     let value = |smooth| if smooth { (-1.0..1.0f32).boxed() } else { (-1..2i8).prop_map(f32::from).boxed() };
@@ -42,11 +47,10 @@ proptest! {
         let all = Rows::new(&values, width);
         let (probes, gallery) = (all.slice(0..probes), all.slice(probes - 1..all.len()));
         let identities: Vec<u64> = (0..gallery.len() as u64).map(|row| row * 7919 % distinct).collect();
-        // Through the compact copy where this processor has one, and through the matrix product.
-        for make in [Index::new, Index::plain] {
+        for kernel in every_way() {
             let mut search = Search::new(&Euclidean, probes, k);
             for (index, identities) in identities.chunks(piece).enumerate().rev() {
-                search.scan_index(&make(gallery.slice(index * piece..(index + 1) * piece), identities));
+                search.scan_index(&Index::with_kernel(gallery.slice(index * piece..(index + 1) * piece), identities, kernel));
             }
             for (probe, found) in probes.iter().zip(search.finish()) {
                 prop_assert_eq!(found, brute_force(probe, gallery, &identities, k));
@@ -85,5 +89,29 @@ fn extreme_dot_products_and_large_galleries_stay_exact() {
         streamed.scan(gallery, &identities);
         let expected: Vec<_> = probes.iter().map(|probe| brute_force(probe, gallery, &identities, k)).collect();
         assert!(prepared.finish() == expected && streamed.finish() == expected);
+    }
+}
+
+/// Where the leading values carry most of the distance, most tiles are given up on after those. The nearest rows come
+/// last, and differ from the probes in their head, their tail or neither.
+#[test]
+fn giving_up_after_the_leading_values_loses_no_row() {
+    for (width, tail) in [(65, 1.0), (128, 0.05), (200, 0.0), (320, 0.2)] {
+        let (rows, noise) = (6000, |index: usize| ((index * index % 10_007) as f32).sin());
+        let value = |index: usize| {
+            let (row, j) = (index / width, index % width);
+            let differs = [j < 64, j >= 64, false][row % 3];
+            (noise(row % 500 * width + j) + f32::from(differs) * noise(index) * (rows - row) as f32 / 2e4)
+                * if j < 64 { 1.0 } else { tail }
+        };
+        let (values, identities): (Vec<f32>, Vec<u64>) =
+            ((0..rows * width).map(value).collect(), (0..rows as u64).collect());
+        let (gallery, probes) = (Rows::new(&values, width), Rows::new(&values[..21 * width], width));
+        let expected: Vec<_> = probes.iter().map(|probe| brute_force(probe, gallery, &identities, 2)).collect();
+        for kernel in every_way() {
+            let mut search = Search::new(&Euclidean, probes, 2);
+            search.scan_index(&Index::with_kernel(gallery, &identities, kernel));
+            assert_eq!(search.finish(), expected, "{width} values, {kernel:?}");
+        }
     }
 }
