@@ -94,6 +94,11 @@ impl AamModel {
         self.poses[0].map.output_width()
     }
 
+    /// The mapped vectors that gallery templates start with.
+    pub fn mapped(&self, gallery: Rows<'_>) -> Vectors {
+        Vectors::new(gallery.iter().flat_map(|row| &row[..self.dimension()]).copied().collect(), self.dimension())
+    }
+
     fn encode_in(&self, pose: &PoseModel, side: Side, rows: Rows<'_>) -> Templates {
         let (mapped, width) = (self.apply(&pose.map, rows), self.template_width(side));
         let templates = pose.auxiliary.compare(rows, |row, distances| {

@@ -1,7 +1,7 @@
 //! Sections 2.1 and 2.2: a subspace for each pose, virtual ones between them, and their alignment.
 
 use crosspose_core::{Error, PoseRegions, Result, TrainingSet};
-use crosspose_linalg::{Geodesic, Mat, Pca, Span, align, gather_rows, join_columns};
+use crosspose_linalg::{Geodesic, Mat, Pca, Span, align, join_columns};
 use rayon::prelude::*;
 
 /// The training poses' subspaces. Every later subspace lies in their span, so all further work is done in its
@@ -16,7 +16,7 @@ pub(crate) struct PoseSubspaces {
 /// PCA of each pose, to the largest dimension up to `limit` that all of them have.
 pub(crate) fn pose_subspaces(data: &TrainingSet<'_>, regions: &PoseRegions, limit: usize) -> Result<PoseSubspaces> {
     let principal = |(rows, &pose): (&Vec<usize>, &f64)| {
-        let pca = Pca::fit(gather_rows(data.samples(), rows).as_ref(), limit)?;
+        let pca = Pca::of_rows(data.samples(), rows, limit)?;
         if pca.dimension() == 0 { Err(Error::NoVariation { pose: Some(pose) }) } else { Ok(pca.basis) }
     };
     let bases: Vec<Result<Mat<f64>>> = regions.members().par_iter().zip(regions.centres()).map(principal).collect();

@@ -46,10 +46,11 @@ impl Levers {
     ) -> Result<Fitted<Levered<M>>> {
         let ordered = Ordered::new(data);
         let lifts = if self.kernel || self.histograms { self.lifts(ordered.features.rows())? } else { Vec::new() };
-        let Fitted { model: inner, report } = match lift(&lifts, Vectors::from_f64(data.samples()).rows()) {
-            Some(lifted) => fit(&data.with_samples(lifted.rows().to_f64().as_ref()))?,
-            None => fit(data)?,
-        };
+        let Fitted { model: inner, report } =
+            match (!lifts.is_empty()).then(|| lift(&lifts, Vectors::from_f64(data.samples()).rows())).flatten() {
+                Some(lifted) => fit(&data.with_samples(lifted.rows().to_f64().as_ref()))?,
+                None => fit(data)?,
+            };
         let mut model =
             Levered { input_width: data.width(), lifts, inner, unit_length: self.unit_length, cohort: None };
         if self.cohort {

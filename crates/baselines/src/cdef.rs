@@ -4,7 +4,7 @@ use crosspose_core::{
     BlockMatrix, Fit, Fitted, Progress, Projection, Result, TrainingSet, Vectors, View, require_non_negative,
     weighted_gram,
 };
-use crosspose_linalg::{Eigen, Mat, gram_by_chunks, product};
+use crosspose_linalg::{Eigen, Mat, gram_of, product};
 use crosspose_search::{Euclidean, Search};
 
 use crate::multiview::{Multiview, total_scatter};
@@ -83,8 +83,5 @@ fn neighbour_scatter(view: &View) -> Mat<f64> {
     }
     let scale = (edges.iter().map(|edge| edge.2).sum::<f64>() / edges.len() as f64).max(f64::MIN_POSITIVE);
     let roots: Vec<f64> = edges.iter().map(|edge| ((-edge.2 / scale).exp() / edges.len() as f64).sqrt()).collect();
-    gram_by_chunks(edges.len(), x.ncols(), &|range| {
-        let (edges, roots) = (&edges[range.clone()], &roots[range]);
-        Mat::from_fn(edges.len(), x.ncols(), |i, j| roots[i] * (x[(edges[i].0, j)] - x[(edges[i].1, j)]))
-    })
+    gram_of(edges.len(), x.ncols(), |i, j| roots[i] * (x[(edges[i].0, j)] - x[(edges[i].1, j)]))
 }

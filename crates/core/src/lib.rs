@@ -27,13 +27,13 @@ mod views;
 
 pub use blocks::{BlockMatrix, canonical_maps, cross_pose_products};
 pub use crosspose_linalg::{Mat, MatRef, mat};
-pub use crosspose_search::{Rows, Vectors};
+pub use crosspose_search::{CowRows, Rows, Vectors};
 pub use error::{Error, Result, require_at_least, require_non_negative};
 pub use fit::{Fit, Fitted, Progress, Report, Setting, Step};
 pub use linear_map::LinearMap;
 pub use matcher::{MAX_MAGNITUDE, Matcher, Samples, Side, Templates, check_values};
 pub use projection::Projection;
-pub use regions::{PoseRegions, wrap_degrees};
+pub use regions::{PoseRegions, SAME_POSE, wrap_degrees};
 pub use router::{PoseRouter, Routed};
 pub use scatter::{ClassSums, PairScatter, weighted_gram};
 pub use training::TrainingSet;

@@ -8,7 +8,7 @@ const MAX_LABELLED_POSES: usize = 24;
 const SAMPLES_PER_REGION: usize = 40;
 const MAX_CONTINUOUS_REGIONS: usize = 7;
 /// Angles this close, in degrees, are one pose measured with noise.
-const SAME_POSE: f64 = 10.0;
+pub const SAME_POSE: f64 = 10.0;
 
 /// The same direction as `degrees`, above -180 and up to 180.
 pub fn wrap_degrees(degrees: f64) -> f64 {

@@ -1,8 +1,12 @@
 //! Sums over all pairs of samples, in time linear in the samples.
 
-use crosspose_linalg::{Mat, MatRef, add_scaled, column_means, gram, gram_by_chunks};
+use crosspose_linalg::{Mat, MatRef, add_scaled, column_means, gram_of, tabulate};
+use rayon::prelude::*;
 
 use crate::training::TrainingSet;
+
+/// A thread is not worth waking for fewer.
+const VALUES_PER_TASK: usize = 1 << 16;
 
 /// Each identity's sample count and sum.
 #[derive(Debug, Clone)]
@@ -19,42 +23,35 @@ impl ClassSums {
         let mut counts = vec![0.0; identity_count];
         identities.iter().for_each(|&identity| counts[identity] += 1.0);
         let mut sums = Mat::zeros(identity_count, x.ncols());
-        for (j, column) in x.col_iter().enumerate() {
-            let sums = sums.col_as_slice_mut(j);
-            identities.iter().zip(column.iter()).for_each(|(&identity, value)| sums[identity] += value);
-        }
+        let columns = sums.par_col_iter_mut().zip(x.par_col_iter()).with_min_len(VALUES_PER_TASK / x.nrows().max(1));
+        columns.for_each(|(mut sums, column)| {
+            identities.iter().zip(column.iter()).for_each(|(&identity, value)| sums[identity] += value)
+        });
         Self { counts, sums }
     }
 
     /// Each identity's mean; zeros if it has no sample.
     pub fn means(&self) -> Mat<f64> {
-        Mat::from_fn(self.sums.nrows(), self.sums.ncols(), |c, j| self.sums[(c, j)] / self.counts[c].max(1.0))
+        tabulate(self.sums.nrows(), self.sums.ncols(), |c, j| self.sums[(c, j)] / self.counts[c].max(1.0))
     }
 
     /// `Σ weight(count) (mean - centre)' (mean - centre)` over the identities.
     pub fn between(&self, centre: &[f64], weight: impl Fn(f64) -> f64) -> Mat<f64> {
         let (means, roots) = (self.means(), self.counts.iter().map(|&count| weight(count).sqrt()).collect::<Vec<_>>());
-        gram(Mat::from_fn(means.nrows(), means.ncols(), |c, j| roots[c] * (means[(c, j)] - centre[j])).as_ref())
+        gram_of(means.nrows(), means.ncols(), |c, j| roots[c] * (means[(c, j)] - centre[j]))
     }
 
     /// `Σ weight(count) (x - mean)' (x - mean)` over the rows that these sums came from.
     pub fn within(&self, x: MatRef<'_, f64>, identities: &[usize], weight: impl Fn(f64) -> f64) -> Mat<f64> {
         let (means, roots) = (self.means(), self.counts.iter().map(|&count| weight(count).sqrt()).collect::<Vec<_>>());
-        gram_by_chunks(x.nrows(), x.ncols(), &|rows| {
-            Mat::from_fn(rows.len(), x.ncols(), |i, j| {
-                let identity = identities[rows.start + i];
-                roots[identity] * (x[(rows.start + i, j)] - means[(identity, j)])
-            })
-        })
+        gram_of(x.nrows(), x.ncols(), |i, j| roots[identities[i]] * (x[(i, j)] - means[(identities[i], j)]))
     }
 }
 
 /// `Σ weight(row) x' x` over the rows of `x`.
 pub fn weighted_gram(x: MatRef<'_, f64>, weight: impl Fn(usize) -> f64) -> Mat<f64> {
-    gram_by_chunks(x.nrows(), x.ncols(), &|rows| {
-        let roots: Vec<f64> = rows.clone().map(|row| weight(row).sqrt()).collect();
-        Mat::from_fn(rows.len(), x.ncols(), |i, j| roots[i] * x[(rows.start + i, j)])
-    })
+    let roots: Vec<f64> = (0..x.nrows()).map(|row| weight(row).sqrt()).collect();
+    gram_of(x.nrows(), x.ncols(), |i, j| roots[i] * x[(i, j)])
 }
 
 /// `Σ (a - b)' (a - b)` over pairs of samples, apart for pairs of one identity and pairs of two.
@@ -105,12 +102,8 @@ impl PairScatter {
     /// # Panics
     /// If a pair names a row that `x` does not have.
     pub fn of_pairs(x: MatRef<'_, f64>, matched: &[[usize; 2]], mismatched: &[[usize; 2]]) -> Self {
-        let sum = |pairs: &[[usize; 2]]| {
-            gram_by_chunks(pairs.len(), x.ncols(), &|range| {
-                let pairs = &pairs[range];
-                Mat::from_fn(pairs.len(), x.ncols(), |i, j| x[(pairs[i][0], j)] - x[(pairs[i][1], j)])
-            })
-        };
+        let sum =
+            |pairs: &[[usize; 2]]| gram_of(pairs.len(), x.ncols(), |i, j| x[(pairs[i][0], j)] - x[(pairs[i][1], j)]);
         Self {
             matched: sum(matched),
             matched_pairs: matched.len() as f64,

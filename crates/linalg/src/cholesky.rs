@@ -1,10 +1,11 @@
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::linalg::cholesky::llt::inverse::{inverse, inverse_scratch};
 use faer::linalg::triangular_solve::{solve_lower_triangular_in_place, solve_upper_triangular_in_place};
 use faer::{Mat, MatRef, Par};
 
 use crate::error::{Error, Result, require_finite};
-use crate::product::{gram, parallelism};
+use crate::product::{mirror_lower, parallelism};
 
 /// The factor `L` of a positive definite matrix `A = L L'`.
 #[derive(Debug, Clone)]
@@ -38,7 +39,10 @@ impl Cholesky {
     /// `A⁻¹`.
     pub fn inverse(&self) -> Mat<f64> {
         let n = self.lower.nrows();
-        gram(self.whiten(Mat::identity(n, n).as_ref()).as_ref())
+        let (mut result, par) = (Mat::zeros(n, n), self.parallelism(n));
+        let mut scratch = MemBuffer::new(inverse_scratch::<f64>(n, par));
+        inverse(result.as_mut(), self.lower.as_ref(), par, MemStack::new(&mut scratch));
+        mirror_lower(result)
     }
 
     /// `L⁻¹ b`.

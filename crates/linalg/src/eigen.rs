@@ -7,6 +7,7 @@ use faer::{Mat, MatRef};
 
 use crate::cholesky::Cholesky;
 use crate::error::{Error, Result, require_finite};
+use crate::lanczos;
 use crate::matrix::{add_ridge, scale_columns, scaled};
 use crate::product::parallelism;
 
@@ -43,6 +44,12 @@ impl Eigen {
         require_finite(vectors.as_ref())?;
         let values = (0..n).rev().map(|i| values[i] * scale).collect();
         Ok(Self { values, vectors: vectors.reverse_cols().to_owned() })
+    }
+
+    /// At most the `count` largest values of a positive semidefinite matrix. Quicker than all of them, if they are few.
+    pub fn largest(a: MatRef<'_, f64>, count: usize) -> Result<Self> {
+        let are_few = a.nrows() >= 512 && (1..=a.nrows() / 10).contains(&count);
+        are_few.then(|| lanczos::leading(a, count)).flatten().map_or_else(|| Ok(Self::symmetric(a)?.leading(count)), Ok)
     }
 
     /// The `count` leading solutions of `a v = λ (b + shift I) v`, with `v' (b + shift I) v = 1`.

@@ -16,12 +16,14 @@
 mod cholesky;
 mod eigen;
 mod error;
+mod lanczos;
 mod low_rank;
 mod matrix;
 mod pca;
 mod product;
 mod subspace;
 mod svd;
+mod tabulate;
 
 pub use cholesky::Cholesky;
 pub use eigen::{Eigen, psd_factor};
@@ -33,6 +35,7 @@ pub use matrix::{
     trace,
 };
 pub use pca::Pca;
-pub use product::{add_product, congruence, gram, gram_by_chunks, product, product_f32};
+pub use product::{add_product, congruence, gram, gram_of, product, product_f32};
 pub use subspace::{Geodesic, align, orthonormal_basis, principal_angles};
 pub use svd::Svd;
+pub use tabulate::tabulate;

@@ -6,6 +6,7 @@ use faer::{Mat, MatRef};
 use crate::error::{Result, require_finite};
 use crate::matrix::gather_rows;
 use crate::product::{add_product, gram, parallelism};
+use crate::tabulate::tabulate;
 
 /// Columns that are found between two updates of the rest, so that most of the work is a matrix product.
 const PANEL: usize = 32;
@@ -61,12 +62,10 @@ impl Span {
     /// Of the columns of `a`.
     pub fn of(a: MatRef<'_, f64>) -> Result<Self> {
         let (factor, pivots) = pivoted(gram(a))?;
-        let (triangle, mut basis) = (gather_rows(factor.as_ref(), &pivots), gather_rows(a.transpose(), &pivots));
-        solve_lower_triangular_in_place(
-            triangle.as_ref(),
-            basis.as_mut(),
-            parallelism(pivots.len().pow(2) * a.nrows() / 2),
-        );
-        Ok(Self { basis: basis.transpose().to_owned(), coordinates: factor.transpose().to_owned() })
+        let (rank, triangle) = (pivots.len(), gather_rows(factor.as_ref(), &pivots));
+        let mut basis = tabulate(a.nrows(), rank, |i, j| a[(i, pivots[j])]);
+        let par = parallelism(rank * rank * a.nrows() / 2);
+        solve_lower_triangular_in_place(triangle.as_ref(), basis.as_mut().transpose_mut(), par);
+        Ok(Self { basis, coordinates: factor.transpose().to_owned() })
     }
 }

@@ -2,34 +2,27 @@
 
 use faer::{Mat, MatMut, MatRef, unzip, zip};
 
+use crate::tabulate::{for_columns, tabulate};
+
 /// The mean of each column; zeros if there are no rows.
 pub fn column_means(x: MatRef<'_, f64>) -> Vec<f64> {
     let mut sums = vec![0.0; x.ncols()];
     if x.col_stride() == 1 {
         x.row_iter().for_each(|row| sums.iter_mut().zip(row.iter()).for_each(|(sum, value)| *sum += value));
     } else {
-        sums.iter_mut().zip(x.col_iter()).for_each(|(sum, column)| *sum = column.sum());
+        sums = for_columns(x.nrows(), x.ncols(), &|j| x.col(j).sum());
     }
     sums.iter().map(|sum| sum / x.nrows().max(1) as f64).collect()
 }
 
 /// `x` with `centre` taken from every row.
 pub fn centred(x: MatRef<'_, f64>, centre: &[f64]) -> Mat<f64> {
-    Mat::from_fn(x.nrows(), x.ncols(), |i, j| x[(i, j)] - centre[j])
+    tabulate(x.nrows(), x.ncols(), |i, j| x[(i, j)] - centre[j])
 }
 
 /// The given rows of `x`, in the given order.
 pub fn gather_rows(x: MatRef<'_, f64>, rows: &[usize]) -> Mat<f64> {
-    const TILE: usize = 64;
-    let mut gathered = Mat::zeros(rows.len(), x.ncols());
-    // Tiles keep a row-major source in cache while columns are written.
-    for (tile, rows) in rows.chunks(TILE).enumerate() {
-        for j in 0..x.ncols() {
-            let column = &mut gathered.col_as_slice_mut(j)[tile * TILE..];
-            column.iter_mut().zip(rows).for_each(|(value, &i)| *value = x[(i, j)]);
-        }
-    }
-    gathered
+    tabulate(rows.len(), x.ncols(), |i, j| x[(rows[i], j)])
 }
 
 /// Matrices of one height, side by side.
@@ -57,7 +50,7 @@ pub fn scaled(a: MatRef<'_, f64>, factor: f64) -> Mat<f64> {
 /// `a` with column `j` multiplied by `factor(j)`.
 pub fn scale_columns(a: MatRef<'_, f64>, factor: impl Fn(usize) -> f64) -> Mat<f64> {
     let factors: Vec<f64> = (0..a.ncols()).map(factor).collect();
-    Mat::from_fn(a.nrows(), a.ncols(), |i, j| a[(i, j)] * factors[j])
+    tabulate(a.nrows(), a.ncols(), |i, j| a[(i, j)] * factors[j])
 }
 
 /// `sum += factor * term`.

@@ -2,9 +2,10 @@ use faer::{Mat, MatRef};
 
 use crate::eigen::Eigen;
 use crate::error::Result;
-use crate::matrix::{centred, column_means, scale_columns};
-use crate::product::{CHUNK_ROWS, add_product, gram, gram_by_chunks, product};
+use crate::matrix::{column_means, scale_columns};
+use crate::product::{add_product, by_chunks, gram, gram_of, product};
 use crate::subspace::orthonormal_basis;
+use crate::tabulate::{for_columns, tabulate};
 
 /// Below this ratio of variances, directions recovered from the samples' Gram matrix drift from orthogonal.
 const ILL_CONDITIONED: f64 = 1e-6;
@@ -24,19 +25,28 @@ impl Pca {
     /// Finds up to `limit` directions, from the smaller of the two Gram matrices. Directions in which the samples do
     /// not vary are left out, so there may be fewer.
     pub fn fit(x: MatRef<'_, f64>, limit: usize) -> Result<Self> {
-        let (n, d) = x.shape();
-        let mean = column_means(x);
+        Self::of_values(x.nrows(), column_means(x), limit, |i, j| x[(i, j)])
+    }
+
+    /// The same for some of the rows, which are never copied all at once.
+    pub fn of_rows(x: MatRef<'_, f64>, rows: &[usize], limit: usize) -> Result<Self> {
+        let mean = |j| rows.iter().map(|&i| x[(i, j)]).sum::<f64>() / rows.len().max(1) as f64;
+        Self::of_values(rows.len(), for_columns(rows.len(), x.ncols(), &mean), limit, |i, j| x[(rows[i], j)])
+    }
+
+    fn of_values(n: usize, mean: Vec<f64>, limit: usize, value: impl Fn(usize, usize) -> f64 + Sync) -> Result<Self> {
+        let (d, centred) = (mean.len(), |i, j| value(i, j) - mean[j]);
         // Rounding in the mean makes constant data seem to vary by about this much.
         let noise = mean.iter().map(|m| (m * f64::EPSILON * n as f64).powi(2)).sum::<f64>() * n as f64;
         let significant = |scatter: Mat<f64>| {
-            let eigen = Eigen::symmetric(scatter.as_ref())?.positive();
+            let eigen = Eigen::largest(scatter.as_ref(), limit)?.positive();
             let count = eigen.values.iter().take_while(|&&value| value > noise).count();
-            Ok(eigen.leading(count.min(limit).min(n.saturating_sub(1))))
+            Ok(eigen.leading(count.min(n.saturating_sub(1))))
         };
         let Eigen { values, vectors } = if n >= d {
-            significant(gram_by_chunks(n, d, &|rows| centred(x.subrows(rows.start, rows.len()), &mean)))?
+            significant(gram_of(n, d, centred))?
         } else {
-            let x = centred(x, &mean);
+            let x = tabulate(n, d, centred);
             directions_from_weights(x.as_ref(), significant(gram(x.transpose()))?)
         };
         let signs =
@@ -53,11 +63,10 @@ impl Pca {
     /// The coordinates of each row of `x`.
     pub fn project(&self, x: MatRef<'_, f64>) -> Mat<f64> {
         let mut coordinates = Mat::zeros(x.nrows(), self.dimension());
-        for start in (0..x.nrows()).step_by(CHUNK_ROWS) {
-            let rows = CHUNK_ROWS.min(x.nrows() - start);
-            let chunk = centred(x.subrows(start, rows), &self.mean);
-            add_product(coordinates.as_mut().subrows_mut(start, rows), 1.0, chunk.as_ref(), self.basis.as_ref());
-        }
+        let centred = |i, j| x[(i, j)] - self.mean[j];
+        by_chunks(x.nrows(), x.ncols(), centred, |first, chunk| {
+            add_product(coordinates.as_mut().subrows_mut(first, chunk.nrows()), 1.0, chunk, self.basis.as_ref());
+        });
         coordinates
     }
 }

@@ -1,16 +1,16 @@
 //! Matrix products.
 
-use std::ops::Range;
-
 use faer::linalg::matmul::matmul;
 use faer::linalg::matmul::triangular::{self, BlockStructure};
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 
+use crate::tabulate::fill;
+
 /// Threads pay for themselves above about this many multiplications.
-const PARALLEL_WORK: usize = 1 << 23;
+const PARALLEL_WORK: usize = 1 << 21;
 
 /// Rows that are worth one product, and still small next to the data.
-pub(crate) const CHUNK_ROWS: usize = 1024;
+const CHUNK_ROWS: usize = 1024;
 
 pub(crate) fn parallelism(multiplications: usize) -> Par {
     if multiplications < PARALLEL_WORK { Par::Seq } else { faer::get_global_parallelism() }
@@ -47,14 +47,26 @@ pub fn gram(x: MatRef<'_, f64>) -> Mat<f64> {
     mirror_lower(result)
 }
 
-/// `x' x` for an `x` that is never held whole: `chunk` makes a range of its rows.
-pub fn gram_by_chunks(rows: usize, columns: usize, chunk: &dyn Fn(Range<usize>) -> Mat<f64>) -> Mat<f64> {
+/// `x' x` for the `x` of `value(row, column)`, which is never held whole.
+pub fn gram_of(rows: usize, columns: usize, value: impl Fn(usize, usize) -> f64 + Sync) -> Mat<f64> {
     let mut result = Mat::zeros(columns, columns);
-    for start in (0..rows).step_by(CHUNK_ROWS) {
-        let x = chunk(start..rows.min(start + CHUNK_ROWS));
-        add_lower(&mut result, x.as_ref(), x.as_ref());
-    }
+    by_chunks(rows, columns, value, |_, x| add_lower(&mut result, x, x));
     mirror_lower(result)
+}
+
+/// Shows `visit` the matrix of `value(row, column)` a chunk at a time, with the chunk's first row.
+pub(crate) fn by_chunks(
+    rows: usize,
+    columns: usize,
+    value: impl Fn(usize, usize) -> f64 + Sync,
+    mut visit: impl FnMut(usize, MatRef<'_, f64>),
+) {
+    let mut room = Mat::zeros(rows.min(CHUNK_ROWS), columns);
+    for first in (0..rows).step_by(CHUNK_ROWS) {
+        let mut chunk = room.as_mut().subrows_mut(0, CHUNK_ROWS.min(rows - first));
+        fill(chunk.as_mut(), |i, j| value(first + i, j));
+        visit(first, chunk.as_ref());
+    }
 }
 
 /// Adds the lower triangle of `a' b`.
@@ -64,7 +76,7 @@ fn add_lower(sum: &mut Mat<f64>, a: MatRef<'_, f64>, b: MatRef<'_, f64>) {
     triangular::matmul(sum.as_mut(), TriangularLower, Accum::Add, a.transpose(), Rectangular, b, Rectangular, 1.0, par);
 }
 
-fn mirror_lower(mut a: Mat<f64>) -> Mat<f64> {
+pub(crate) fn mirror_lower(mut a: Mat<f64>) -> Mat<f64> {
     for j in 0..a.ncols() {
         for i in 0..j {
             a[(i, j)] = a[(j, i)];

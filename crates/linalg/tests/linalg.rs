@@ -155,3 +155,28 @@ fn bad_input_is_an_error() {
     assert_eq!(Geodesic::new(axis.as_ref(), mat![[2.0], [0.0]].as_ref()).unwrap_err(), Error::NotOrthonormal(3.0));
     assert_eq!(Geodesic::new(axis.as_ref(), mat![[1.0]].as_ref()).unwrap_err(), Error::SubspaceShapes((2, 1), (1, 1)));
 }
+
+/// Spectra that Lanczos is quick on, slow on, stops early on, and would miss copies in.
+#[test]
+fn a_few_leading_eigenvectors_are_the_planted_ones() {
+    let (size, count) = (520, 20);
+    let axes = rotation(size, 3);
+    let spectra: [fn(usize) -> f64; 5] = [
+        |j| 1e-9 / (1 + j) as f64,
+        |j| 1e6 - j as f64,
+        |j| 5usize.saturating_sub(j) as f64,
+        |j| if j < 18 { 9.0 } else { 1.0 / j as f64 },
+        |_| 0.0,
+    ];
+    for spectrum in spectra {
+        let a = product(scale_columns(axes.as_ref(), spectrum).as_ref(), axes.transpose());
+        let (Eigen { values, vectors }, tolerance) = (Eigen::largest(a.as_ref(), count).unwrap(), 1e-12 * spectrum(0));
+        assert!(
+            values.len() == count && (0..count).all(|j| (values[j] - spectrum(j)).abs() <= tolerance),
+            "{values:?}"
+        );
+        let stretched = scale_columns(vectors.as_ref(), |j| values[j]);
+        assert!(difference(&product(a.as_ref(), vectors.as_ref()), &stretched) <= tolerance);
+        assert!(off_orthonormal(&vectors) < 1e-11);
+    }
+}
