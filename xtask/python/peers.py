@@ -80,7 +80,8 @@ def process(*command: str) -> None:
         Path("scratch.gallery").unlink(missing_ok=True)
         before = time.perf_counter()
         with open("stdout.txt", "wb") as out:
-            _, status, usage = os.wait4(subprocess.Popen(command, stdout=out).pid, 0)
+            child = subprocess.Popen(command, stdout=out)
+            _, status, usage = os.wait4(child.pid, 0)
         best = min(best, time.perf_counter() - before)
         if status != 0:
             sys.exit(f"{command} failed")

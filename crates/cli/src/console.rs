@@ -33,6 +33,7 @@ impl Console {
         if self.bar.message() != stage {
             let template =
                 if total > 1 { "{spinner} {msg} {wide_bar} {pos}/{len}, {eta} left" } else { "{spinner} {msg}" };
+            self.bar.set_length(total as u64);
             self.bar.set_style(ProgressStyle::with_template(template).expect("the templates are valid"));
             self.bar.reset();
             self.bar.set_message(stage);
@@ -58,7 +59,12 @@ impl Console {
                 self.say(&format!("warning: skipped {error}"));
             }
         };
-        let result = work(&Job { progress: Progress(&progress), weights, skip_broken: skip_broken.then_some(&skip) });
+        let result = work(&Job {
+            progress: Progress(&progress),
+            weights,
+            skip_broken: skip_broken.then_some(&skip),
+            ..Job::default()
+        });
         self.bar.finish_and_clear();
         result
     }

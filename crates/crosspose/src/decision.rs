@@ -32,6 +32,17 @@ impl Rule {
     }
 }
 
+/// Whether two samples show one identity.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Verdict {
+    /// Smaller is closer.
+    pub distance: f32,
+    /// None if the model has no threshold.
+    pub same: Option<bool>,
+    /// The greatest distance that counts as the same identity.
+    pub threshold: Option<f32>,
+}
+
 /// A model's rule, with the evidence that it needs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Decision {
@@ -40,6 +51,10 @@ pub struct Decision {
 }
 
 impl Decision {
+    /// What to tell a user when [`Self::lacks_calibration`].
+    pub const UNCALIBRATED: &str = "too few identities to calibrate a threshold (it takes 12, with two samples or more \
+                                    each), so this model never answers unknown";
+
     /// The rule, if the model has one.
     pub fn rule(&self) -> Option<Rule> {
         self.rule
@@ -59,6 +74,12 @@ impl Decision {
     /// Whether it was asked for a false accept rate, but had too few identities to calibrate.
     pub fn lacks_calibration(&self) -> bool {
         self.rule.is_some() && self.threshold(1).is_none()
+    }
+
+    /// What one comparison at this distance means.
+    pub fn verdict(&self, distance: f32) -> Verdict {
+        let threshold = self.threshold(1);
+        Verdict { distance, same: threshold.map(|threshold| distance <= threshold), threshold }
     }
 
     /// The greatest distance that is accepted when a sample is compared with this many templates. Without one, the

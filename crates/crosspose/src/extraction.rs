@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use crosspose_core::{Rows, Vectors, check_values};
 use crosspose_dataset::{Listing, Pose, Record, read_landmarks};
-use crosspose_features::{Extractor, Picture, Point, Subject};
+use crosspose_features::{Extractor, Point, Subject};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, Result};
+use crate::input::Input;
 use crate::job::Job;
 
 /// A third of what a network usually sees.
@@ -47,7 +48,7 @@ impl Treatment {
 
 /// The rows that could be read, and their features.
 pub(crate) fn extract(
-    listing: &Listing,
+    input: &Input,
     rows: &[usize],
     extractor: &Extractor,
     treatment: Treatments<'_>,
@@ -60,11 +61,14 @@ pub(crate) fn extract(
     let next = || queue.lock().ok()?.next().filter(|_| !stop.load(Relaxed));
     let work = || -> Result<()> {
         while let Some((index, out)) = next() {
-            match extract_one(listing, rows[index], extractor, treatment(rows[index])) {
+            match extract_one(input, rows[index], extractor, treatment(rows[index])) {
                 Ok(features) => out.copy_from_slice(&features),
                 Err(error) => {
                     stop.fetch_or(job.skip_broken.is_none(), Relaxed);
-                    failures.lock().expect("no worker panics").push((index, error.at(listing.place(rows[index]))));
+                    failures
+                        .lock()
+                        .expect("no worker panics")
+                        .push((index, error.at(input.listing.place(rows[index]))));
                 }
             }
             let reported = job.progress.step("reading images", done.fetch_add(1, Relaxed) + 1, rows.len());
@@ -91,8 +95,8 @@ pub(crate) fn extract(
     Ok((kept, Vectors::new(values, width)))
 }
 
-fn extract_one(listing: &Listing, row: usize, extractor: &Extractor, treatment: Treatment) -> Result<Vec<f32>> {
-    let mut picture = Picture::open(&image_path(listing, row)?)?;
+fn extract_one(input: &Input, row: usize, extractor: &Extractor, treatment: Treatment) -> Result<Vec<f32>> {
+    let (listing, mut picture) = (&input.listing, input.picture(row)?);
     let crop = listing.records()[row].crop();
     let [width, height] = crop.map_or(picture.size().map(|side| side as f64), |[_, _, width, height]| [width, height]);
     match treatment {
@@ -109,7 +113,7 @@ fn extract_one(listing: &Listing, row: usize, extractor: &Extractor, treatment: 
     Ok(features)
 }
 
-fn image_path(listing: &Listing, row: usize) -> Result<PathBuf> {
+pub(crate) fn image_path(listing: &Listing, row: usize) -> Result<PathBuf> {
     let problem = "there is no image; fill in the \"path\" column, or give ready features with --vectors";
     listing.image_path(row).ok_or_else(|| Error::Options(problem.into()))
 }

@@ -1,6 +1,8 @@
 use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crosspose_core::Progress;
+use crosspose_features::{Extractor, Recipe};
 
 use crate::error::Error;
 
@@ -13,15 +15,34 @@ pub struct Job<'a> {
     pub weights: Option<PathBuf>,
     /// If given, a sample that cannot be read is passed here and left out, instead of ending the job.
     pub skip_broken: Option<&'a (dyn Fn(&Error) + Sync)>,
+    /// Kept from one use of the job to the next.
+    pub networks: Networks,
 }
+
+/// The networks that were last loaded, so that the same features do not load them again. Clones share them.
+#[derive(Clone, Default)]
+pub struct Networks(Arc<Mutex<Option<Arc<Extractor>>>>);
 
 impl Default for Job<'_> {
     fn default() -> Self {
-        Self { progress: Progress::SILENT, weights: None, skip_broken: None }
+        Self { progress: Progress::SILENT, weights: None, skip_broken: None, networks: Networks::default() }
     }
 }
 
 impl Job<'_> {
+    pub(crate) fn extractor(&self, recipe: &Recipe) -> Result<Arc<Extractor>, Error> {
+        let last = || self.networks.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(extractor) = last().clone().filter(|extractor| extractor.recipe() == recipe) {
+            return Ok(extractor);
+        }
+        let report = |done: u64, total: u64| {
+            drop(self.progress.step("downloading weights (KiB)", done as usize >> 10, total as usize >> 10))
+        };
+        let extractor = Arc::new(Extractor::new(recipe, self.weights.as_deref(), &report)?);
+        *last() = Some(extractor.clone());
+        Ok(extractor)
+    }
+
     /// Ends the job with `error`, unless broken samples are skipped.
     pub(crate) fn skip(&self, error: Error) -> Result<(), Error> {
         match self.skip_broken {

@@ -109,7 +109,7 @@ impl Method {
     }
 
     /// The options of [`Settings`] that it reads.
-    pub(crate) fn options(self, solver: Option<SolverKind>) -> Vec<&'static str> {
+    pub fn options(self, solver: Option<SolverKind>) -> Vec<&'static str> {
         use Method::*;
         let own: &[&str] = match self {
             Auto => return vec!["--dimension", "--regions", "--without"],

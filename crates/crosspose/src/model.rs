@@ -1,19 +1,20 @@
 //! The whole pipeline from a sample to a template.
 
-use std::borrow::Cow;
-
-use crosspose_core::{Fitted, Matcher, Projection, Report, Samples, Side, Templates, Vectors};
+use crosspose_core::{CowRows, Fitted, Matcher, Progress, Projection, Report, Samples, Side, Vectors};
 use crosspose_dataset::PoseNames;
 use serde::{Deserialize, Serialize};
 
-use crate::decision::{Decision, Rule};
+use crate::decision::{Decision, Rule, Verdict};
 use crate::error::{Error, Result};
 use crate::extraction::Treatment;
-use crate::feature_space::{FeatureReader, FeatureSpace, spread};
+use crate::feature_space::{FeatureSpace, spread};
 use crate::input::{Batch, Input};
 use crate::job::Job;
 use crate::learned::Learned;
 use crate::method::Method;
+
+/// Feature values that are encoded between two reports of progress.
+const VALUES_PER_STEP: usize = 1 << 22;
 
 /// A feature recipe, a fitted method and a threshold: all that a model file holds.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -24,17 +25,6 @@ pub struct Model {
     pub(crate) decision: Decision,
     pub(crate) report: Report,
     pub(crate) learned: Learned,
-}
-
-/// Whether two samples show one identity.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Verdict {
-    /// Smaller is closer.
-    pub distance: f32,
-    /// None if the model has no threshold.
-    pub same: Option<bool>,
-    /// The greatest distance that counts as the same identity.
-    pub threshold: Option<f32>,
 }
 
 impl Model {
@@ -93,36 +83,36 @@ impl Model {
             let problem = "aam's score is no distance between two vectors, so it has no embedding; use another method";
             return Err(Error::Options(problem.into()));
         }
-        let all: Vec<usize> = (0..input.listing.records().len()).collect();
+        self.project(side, input, job)
+    }
+
+    /// The same as [`Self::embed`], except that AAM gives its mapped vectors. Their squared distance is its score
+    /// without the manifold term.
+    pub fn project(&self, side: Side, input: &Input, job: &Job<'_>) -> Result<Vectors> {
+        let (all, side) = (input.all(), if let Learned::Aam(_) = self.learned.bare() { Side::Gallery } else { side });
         let Batch { rows, features } = self.templates(side, input, &all, job)?;
-        let vectors = if let Learned::Dpfd(model) = self.learned.bare() {
-            model.explicit(&features)
-        } else {
-            features.into_owned()
+        let vectors = match self.learned.bare() {
+            Learned::Aam(model) => model.mapped(features.rows()),
+            Learned::Dpfd(model) => model.explicit(&features.into_owned()),
+            _ => features.into_owned(),
         };
         Ok(spread(vectors, &rows, all.len()))
     }
 
+    /// Every probe's distance to every sample of `enrolled`, a row for each probe. No sample is skipped.
+    pub fn distances(&self, probes: &Input, enrolled: &Input, job: &Job<'_>) -> Result<Vectors> {
+        let job = Job { skip_broken: None, ..job.clone() };
+        let encode =
+            |side, input: &Input| Result::Ok(self.templates(side, input, &input.all(), &job)?.features.into_owned());
+        Ok(self.matcher().distances(&encode(Side::Probe, probes)?, &encode(Side::Gallery, enrolled)?)?)
+    }
+
     /// Compares two inputs of one sample each: the first as a probe, and the second as if it were enrolled.
     pub fn verify(&self, probe: &Input, enrolled: &Input, job: &Job<'_>) -> Result<Verdict> {
-        for input in [probe, enrolled] {
-            if input.listing.records().len() != 1 {
-                return Err(input
-                    .listing
-                    .whole()
-                    .invalid("this holds several samples, but verify compares two")
-                    .into());
-            }
+        if let Some(several) = [probe, enrolled].into_iter().find(|input| input.listing.records().len() != 1) {
+            return Err(several.listing.whole().invalid("this holds several samples, but verify compares two").into());
         }
-        let reader = self.features.open(probe, job)?;
-        let other = (probe.ready().is_some() || enrolled.ready().is_some())
-            .then(|| self.features.open(enrolled, job))
-            .transpose()?;
-        let probe = self.read_and_encode(Side::Probe, probe, &[0], &reader, job)?;
-        let enrolled = self.read_and_encode(Side::Gallery, enrolled, &[0], other.as_ref().unwrap_or(&reader), job)?;
-        let distance = self.matcher().distances(&probe.features, &enrolled.features)?.row(0)[0];
-        let threshold = self.decision.threshold(1);
-        Ok(Verdict { distance, same: threshold.map(|threshold| distance <= threshold), threshold })
+        Ok(self.decision.verdict(self.distances(probe, enrolled, job)?.row(0)[0]))
     }
 
     /// The templates of those `rows` that can be read.
@@ -135,19 +125,11 @@ impl Model {
     ) -> Result<Batch<'a>> {
         self.poses_of(input, rows)?;
         input.check(rows, job)?;
-        self.read_and_encode(side, input, rows, &self.features.open(input, job)?, job)
-    }
-
-    fn read_and_encode<'a>(
-        &self,
-        side: Side,
-        input: &'a Input,
-        rows: &[usize],
-        reader: &FeatureReader,
-        job: &Job<'_>,
-    ) -> Result<Batch<'a>> {
-        let Batch { rows, features } = reader.read(input, rows, &|_| Treatment::None, job)?;
-        Ok(Batch { features: self.encode(side, features, self.poses_of(input, &rows)?.as_deref())?, rows })
+        let Batch { rows, features } = self.features.open(input, job)?.read(input, rows, &|_| Treatment::None, job)?;
+        Ok(Batch {
+            features: self.encode(side, features, self.poses_of(input, &rows)?.as_deref(), job.progress)?,
+            rows,
+        })
     }
 
     /// The samples' poses, if the method reads them.
@@ -159,18 +141,29 @@ impl Model {
     pub(crate) fn encode<'a>(
         &self,
         side: Side,
-        mut features: Cow<'a, Vectors>,
+        features: CowRows<'a>,
         poses: Option<&[Option<f64>]>,
-    ) -> Result<Cow<'a, Templates>> {
-        self.features.weigh(&mut features);
+        progress: Progress<'_>,
+    ) -> Result<CowRows<'a>> {
         // Inputs are checked as they are read, so `nearest` has nothing to do and nothing to copy.
         if let Learned::Projection(Projection::Identity { .. }) = self.learned {
-            return Ok(features);
+            return Ok(self.features.weigh(features));
         }
-        let samples = Samples::new(features.rows());
-        let templates = self.matcher().encode(side, poses.map_or(Ok(samples), |poses| samples.with_poses(poses))?)?;
-        let far = "a sample is too far from the training data to compare; check that its features have the same units";
-        crosspose_core::check_values(templates.rows()).map_err(|_| Error::Options(far.into()))?;
-        Ok(Cow::Owned(templates))
+        let (rows, width) = (features.rows(), self.matcher().template_width(side));
+        let (mut templates, step) =
+            (Vec::with_capacity(rows.len() * width), (VALUES_PER_STEP / rows.width()).max(1).next_multiple_of(256));
+        for first in (0..rows.len()).step_by(step) {
+            progress.step("encoding", first, rows.len())?;
+            let part = self.features.weigh(rows.slice(first..first + step).into());
+            let samples = Samples::new(part.rows());
+            let samples =
+                poses.map_or(Ok(samples), |poses| samples.with_poses(&poses[first..][..part.rows().len()]))?;
+            let encoded = self.matcher().encode(side, samples)?;
+            let far =
+                "a sample is too far from the training data to compare; check that its features have the same units";
+            crosspose_core::check_values(encoded.rows()).map_err(|_| Error::Options(far.into()))?;
+            templates.extend_from_slice(encoded.rows().values());
+        }
+        Ok(Vectors::new(templates, width).into())
     }
 }

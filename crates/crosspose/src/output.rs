@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
-use crosspose_dataset::{Error as FileError, is_image};
+use crosspose_dataset::{Error as FileError, extension, is_image};
 use tempfile::NamedTempFile;
 
 use crate::error::Result;
@@ -27,10 +27,6 @@ pub(crate) fn is_gallery(start: &[u8]) -> bool {
     start.starts_with(b"SQLite format 3\0")
 }
 
-fn has_extension(file: &Path, kinds: &[&str]) -> bool {
-    file.extension().is_some_and(|own| kinds.iter().any(|kind| own.eq_ignore_ascii_case(kind)))
-}
-
 impl Output {
     /// For any file but a model. It will not replace a model, a gallery or one of `inputs`.
     pub fn new(file: &Path, inputs: &[&Path]) -> Result<Self> {
@@ -44,7 +40,7 @@ impl Output {
     /// For an array, whose name must end in `.npy`.
     pub fn for_vectors(file: &Path, inputs: &[&Path]) -> Result<Self> {
         let output = Self::new(file, inputs)?;
-        if has_extension(file, &["npy"]) {
+        if extension(file) == "npy" {
             Ok(output)
         } else {
             Err(FileError::invalid(file, "a NumPy array is written, so end the name in .npy").into())
@@ -53,7 +49,9 @@ impl Output {
 
     /// Also refuses to replace a file that is named as samples are.
     pub fn apart_from_data(self) -> Result<Self> {
-        if is_image(&self.file) || has_extension(&self.file, &["csv", "tsv", "txt", "npy", "npz", "mat", "onnx"]) {
+        if is_image(&self.file)
+            || ["csv", "tsv", "txt", "npy", "npz", "mat", "onnx"].contains(&extension(&self.file).as_str())
+        {
             self.if_absent()
         } else {
             Ok(self)
@@ -83,7 +81,10 @@ impl Output {
         } else {
             let output = Self { file: resolved };
             let cannot = |error: io::Error| {
-                FileError::invalid(file, format!("its folder cannot be written to ({})", error.kind()))
+                FileError::io(file)(io::Error::new(
+                    error.kind(),
+                    format!("its folder cannot be written to ({})", error.kind()),
+                ))
             };
             return Ok(output.partial().map_err(cannot).map(|_| output)?);
         };

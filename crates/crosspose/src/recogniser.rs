@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crosspose_core::{Matcher, Side, Step};
 use crosspose_dataset::Split;
-use crosspose_gallery::{Added, Design, Entry, Gallery, Query, without_passwords};
+use crosspose_gallery::{Added, Design, Entry, Gallery, Progress, Query, without_passwords};
 use serde::Serialize;
 
 use crate::error::Result;
@@ -45,31 +45,29 @@ impl Model {
 ///
 /// `model` creates the gallery if there is none, and must otherwise be the gallery's own.
 pub fn enroll(place: &Path, model: Option<&Model>, input: &Input, job: &Job<'_>) -> Result<Added> {
+    let Some(model) = model else { return Recogniser::open(place)?.enroll(input, job) };
+    let (design, gallery) = (model.gallery_design(), Gallery::open_if_present(place)?);
+    gallery.as_ref().map_or_else(|| Gallery::admit(place, &design), |gallery| gallery.require_design(&design))?;
+    // A new gallery is created only once the input is read, so that bad input leaves nothing behind.
+    store(model, input, job, |entries, progress| {
+        gallery.map_or_else(|| Gallery::open_or_create(place, &design), Ok)?.add_with(entries, progress)
+    })
+}
+
+fn store(
+    model: &Model,
+    input: &Input,
+    job: &Job<'_>,
+    add: impl FnOnce(&[Entry<'_>], Progress<'_>) -> crosspose_gallery::Result<Added>,
+) -> Result<Added> {
     let rows = input.listing.select(Split::Gallery)?;
     rows.iter().try_for_each(|&row| input.listing.identity(row).map(drop))?;
-    let stored;
-    let (model, design, gallery) = match model {
-        Some(model) => {
-            let (design, gallery) = (model.gallery_design(), Gallery::open_if_present(place)?);
-            gallery
-                .as_ref()
-                .map_or_else(|| Gallery::admit(place, &design), |gallery| gallery.require_design(&design))?;
-            (model, design, gallery)
-        }
-        None => {
-            let Recogniser { gallery, model, .. } = Recogniser::open(place)?;
-            stored = model;
-            (&stored, gallery.design().clone(), Some(gallery))
-        }
-    };
     let batch = model.templates(Side::Gallery, input, &rows, job)?;
     let entry = |(&row, template)| {
         Ok(Entry { identity: input.listing.identity(row)?, source: input.listing.name(row).into(), template })
     };
     let entries = batch.rows.iter().zip(batch.features.rows().iter()).map(entry).collect::<Result<Vec<_>>>()?;
-    job.progress.step("storing templates", 0, 0)?;
-    // A new gallery is created only now, so that bad input leaves nothing behind.
-    Ok(gallery.map_or_else(|| Gallery::open_or_create(place, &design), Ok)?.add(&entries)?)
+    Ok(add(&entries, &|done, total| (job.progress.0)(Step { stage: "storing templates", done, total }))?)
 }
 
 /// A gallery with its model, ready to identify.
@@ -90,6 +88,11 @@ impl Recogniser {
         let model =
             Model::from_bytes(&gallery.design().model, Path::new(&without_passwords(&place.to_string_lossy())))?;
         Ok(Self { gallery, model, approximate: false })
+    }
+
+    /// As [`enroll`] does, with the gallery's own model.
+    pub fn enroll(&mut self, input: &Input, job: &Job<'_>) -> Result<Added> {
+        store(&self.model, input, job, |entries, progress| self.gallery.add_with(entries, progress))
     }
 
     /// The `top` nearest identities for each of the input's probe rows, or for all of them if it has no splits.

@@ -1,16 +1,14 @@
 //! From labelled samples to a model.
 
-use std::borrow::Cow;
-
 use crosspose_auto::Calibration;
-use crosspose_core::{Fitted, Mat, MatRef, TrainingSet, Vectors};
+use crosspose_core::{CowRows, Fitted, Mat, MatRef, TrainingSet};
 use crosspose_dataset::{PoseNames, Split};
 use crosspose_features::Part;
 
 use crate::decision::Rule;
 use crate::error::{Error, Result};
-
-use crate::feature_space::{FeatureChoice, FeatureReader};
+use crate::feature_choice::FeatureChoice;
+use crate::feature_space::FeatureReader;
 use crate::input::Input;
 use crate::job::Job;
 use crate::learned::Learned;
@@ -53,7 +51,7 @@ impl Training {
         if matches!(self.rule, Some(Rule::FalseAcceptRate(_))) && !method.has_steady_scale(&self.settings) {
             return Err(Error::Options(format!(
                 "{method}'s distances grow with its training set, so a threshold found on part of it would be wrong; with --far, \
-         keep templates at unit length (--with unit-length), or use auto"
+                 keep templates at unit length (--with unit-length), or use auto"
             )));
         }
         if method == Method::Nearest {
@@ -102,7 +100,7 @@ impl Training {
         input: &Input,
         reader: &FeatureReader,
         rows: &[usize],
-        mut features: Cow<'_, Vectors>,
+        features: CowRows<'_>,
         job: &Job<'_>,
     ) -> Result<Model> {
         let (space, calibrates) = (reader.space(features.rows()), matches!(self.rule, Some(Rule::FalseAcceptRate(_))));
@@ -111,9 +109,7 @@ impl Training {
             model.decision.rule = self.rule;
             return Ok(model);
         }
-        space.weigh(&mut features);
-        let samples = features.rows().to_f64();
-        drop(features);
+        let samples = space.weigh(features).rows().to_f64();
         // As in the paper, each landmark's descriptor is learned apart.
         let landmarks = match space.recipe().map(|recipe| &recipe.parts[..]) {
             Some([Part::Sift { landmarks, .. }]) => *landmarks,

@@ -27,8 +27,10 @@ impl Recogniser {
         Ok(Gallery::open_or_create(place, self.gallery.design())?.add_all(&self.gallery.snapshot()?)?)
     }
 
-    /// Writes the templates as a `.npy` array, and their labels as CSV with a row for each. Returns how many.
-    pub fn export(&self, vectors: Output, labels: Output) -> Result<usize> {
+    /// Writes the templates to a new `.npy` file, and their labels to a new `.csv` beside it. Returns how many.
+    pub fn export(&self, file: &Path) -> Result<usize> {
+        let vectors = Output::for_vectors(file, &[])?.if_absent()?;
+        let labels = Output::new(&file.with_extension("csv"), &[])?.if_absent()?;
         if !self.gallery.design().euclidean {
             return Err(Error::Options(format!(
                 "{}'s templates are not plain vectors, so other tools cannot search them",

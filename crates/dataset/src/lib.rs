@@ -41,4 +41,5 @@ pub use pose::{Pose, PoseNames};
 pub use record::{Record, Region, Split};
 pub use scores::read_labelled_scores;
 pub use table::{Table, TableRow};
+pub use text::extension;
 pub use vectors::{MAX_VALUES, NpyWriter, Orientation, VectorFile, VectorOptions, write_npy};

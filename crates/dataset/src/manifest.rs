@@ -59,8 +59,7 @@ fn portable_path(text: &str) -> PathBuf {
 }
 
 fn read_split(row: &TableRow<'_>, text: &str) -> Result<Split> {
-    Split::parse(text)
-        .ok_or_else(|| row.invalid(format!("the split is \"{text}\"; it must be train, gallery or probe")))
+    text.parse().map_err(|problem: String| row.invalid(problem))
 }
 
 fn read_box(row: &TableRow<'_>, [x, y, width, height]: [Option<usize>; 4]) -> Result<Option<[f64; 4]>> {

@@ -16,8 +16,10 @@ pub enum Split {
     Probe,
 }
 
-impl Split {
-    pub(crate) fn parse(text: &str) -> Option<Self> {
+impl std::str::FromStr for Split {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
         let names = [
             ("train", Self::Train),
             ("training", Self::Train),
@@ -25,7 +27,10 @@ impl Split {
             ("probe", Self::Probe),
             ("query", Self::Probe),
         ];
-        names.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text)).map(|(_, split)| split)
+        let found = names.into_iter().find(|(name, _)| name.eq_ignore_ascii_case(text.trim()));
+        found
+            .map(|(_, split)| split)
+            .ok_or_else(|| format!("the split is \"{text}\"; it must be train, gallery or probe"))
     }
 }
 

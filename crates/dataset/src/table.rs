@@ -44,7 +44,9 @@ impl Table {
         let mut best: Option<(usize, u8, usize, Vec<String>)> = None;
         let mut start = 0;
         for line in text.split_inclusive('\n').take(HEADER_LINES) {
-            for delimiter in DELIMITERS {
+            // A reader is slow to build, and most lines name no column.
+            let lower = line.to_lowercase();
+            for delimiter in DELIMITERS.into_iter().filter(|_| known.iter().any(|name| lower.contains(name))) {
                 let cells = reader(line, delimiter).into_records().next().and_then(std::result::Result::ok);
                 let header: Vec<String> = cells.iter().flatten().map(column_name).collect();
                 let score = known.iter().filter(|name| header.iter().any(|cell| cell == *name)).count();

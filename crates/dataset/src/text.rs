@@ -48,7 +48,7 @@ pub(crate) fn is_column_numbers(line: &str) -> bool {
     numbers.len() > 1 && numbers.iter().enumerate().all(|(index, cell)| *cell == index.to_string())
 }
 
-/// The extension in lower case, or nothing.
-pub(crate) fn extension(file: &Path) -> String {
+/// A file's extension in lower case, or nothing.
+pub fn extension(file: &Path) -> String {
     file.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
 }

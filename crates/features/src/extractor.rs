@@ -6,6 +6,7 @@ use std::path::Path;
 use crate::align::Frame;
 use crate::error::{Error, Result};
 use crate::illumination::normalise_illumination;
+use crate::layout::{Group, groups};
 use crate::picture::{Filter, Picture};
 use crate::plane::Plane;
 use crate::recipe::{Part, Recipe};
@@ -15,7 +16,7 @@ use crate::{Point, depth, fcprf, sift};
 const ALIGNED: (usize, f64) = (224, 5.0);
 /// The same for SIFT at landmarks, which needs room for the outermost windows.
 const SIFT_CROP: (usize, f64) = (96, 6.0);
-const SIFT_GRID: usize = 5;
+pub(crate) const SIFT_GRID: usize = 5;
 const SIFT_GRID_SIDE: usize = 64;
 /// At the standard scales above, a descriptor covers 24 x 24 pixels.
 const SIFT_SIZE: f32 = 4.0;
@@ -45,47 +46,41 @@ pub struct Extractor {
     networks: Vec<Option<Box<dyn Backbone>>>,
 }
 
-/// A run of a part's values that are of one kind, such as a class token beside a pooled one.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Group {
-    /// For reports.
-    pub name: String,
-    /// The number of values.
-    pub length: usize,
-    /// The side of the square planes that the values fill, if they are an image.
-    pub side: Option<usize>,
-}
-
 /// A loaded neural network.
 pub(crate) trait Backbone: Send + Sync {
-    /// The runs of values that it gives.
-    fn groups(&self) -> Vec<Group>;
+    /// The number of values that it gives.
+    fn width(&self) -> usize;
     fn embed(&self, picture: &Picture) -> Result<Vec<f32>>;
+}
+
+/// The part's network, if it has one.
+#[cfg_attr(not(feature = "dinov2"), allow(unused_variables))]
+pub(crate) fn load(
+    part: &Part,
+    weights: Option<&Path>,
+    progress: &dyn Fn(u64, u64),
+) -> Result<Option<Box<dyn Backbone>>> {
+    match part {
+        #[cfg(feature = "dinov2")]
+        Part::Dinov2 { sha256, pooling } => {
+            Ok(Some(Box::new(crate::dinov2::Dinov2::load(sha256, *pooling, weights, progress)?)))
+        }
+        #[cfg(feature = "onnx")]
+        Part::Onnx { file, sha256, network } => {
+            Ok(Some(Box::new(crate::onnx::Onnx::load(file, sha256, network, weights)?)))
+        }
+        #[allow(unreachable_patterns, reason = "it is reached when a backbone is not built in")]
+        Part::Dinov2 { .. } | Part::Onnx { .. } => Err(Error::Recipe(format!("this build has no support for {part}"))),
+        _ => Ok(None),
+    }
 }
 
 impl Extractor {
     /// Loads the recipe's networks from the file or folder `weights`, or else from their usual places. DINOv2 is
     /// downloaded on first use, and `progress` is told the bytes received and expected.
-    #[cfg_attr(not(feature = "dinov2"), allow(unused_variables))]
     pub fn new(recipe: &Recipe, weights: Option<&Path>, progress: &dyn Fn(u64, u64)) -> Result<Self> {
-        let load = |part: &Part| -> Result<Option<Box<dyn Backbone>>> {
-            match part {
-                #[cfg(feature = "dinov2")]
-                Part::Dinov2 { sha256, pooling } => {
-                    Ok(Some(Box::new(crate::dinov2::Dinov2::load(sha256, *pooling, weights, progress)?)))
-                }
-                #[cfg(feature = "onnx")]
-                Part::Onnx { file, sha256, network } => {
-                    Ok(Some(Box::new(crate::onnx::Onnx::load(file, sha256, network, weights)?)))
-                }
-                #[allow(unreachable_patterns, reason = "it is reached when a backbone is not built in")]
-                Part::Dinov2 { .. } | Part::Onnx { .. } => {
-                    Err(Error::Recipe(format!("this build has no support for {part}")))
-                }
-                _ => Ok(None),
-            }
-        };
-        Ok(Self { recipe: recipe.clone(), networks: recipe.parts.iter().map(load).collect::<Result<_>>()? })
+        let networks = recipe.parts.iter().map(|part| load(part, weights, progress)).collect::<Result<_>>()?;
+        Ok(Self { recipe: recipe.clone(), networks })
     }
 
     /// What it computes.
@@ -95,19 +90,7 @@ impl Extractor {
 
     /// Each part's runs of values.
     pub fn groups(&self) -> Vec<Vec<Group>> {
-        let groups = |(part, network): (&Part, &Option<Box<dyn Backbone>>)| {
-            let (length, side) = match *part {
-                Part::Pixels { side } | Part::Depth { side } => (side * side, Some(side)),
-                Part::Color { side } => (3 * side * side, Some(side)),
-                Part::Sift { landmarks, .. } => (sift::LENGTH * landmarks.unwrap_or(SIFT_GRID * SIFT_GRID), None),
-                Part::Fcprf => (fcprf::width(), None),
-                Part::Dinov2 { .. } | Part::Onnx { .. } => {
-                    return network.iter().flat_map(|network| network.groups()).collect();
-                }
-            };
-            vec![Group { name: part.to_string(), length, side }]
-        };
-        self.recipe.parts.iter().zip(&self.networks).map(groups).collect()
+        self.recipe.parts.iter().zip(&self.networks).map(|(part, network)| groups(part, network.as_deref())).collect()
     }
 
     /// The number of values for a sample.

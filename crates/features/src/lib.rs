@@ -24,6 +24,7 @@ mod error;
 mod extractor;
 mod fcprf;
 mod illumination;
+mod layout;
 #[cfg(feature = "onnx")]
 mod onnx;
 mod picture;
@@ -36,7 +37,8 @@ pub use decode::MAX_PIXELS;
 #[cfg(feature = "download")]
 pub use download::download;
 pub use error::{Error, Result};
-pub use extractor::{Extractor, Group, Subject};
+pub use extractor::{Extractor, Subject};
+pub use layout::Group;
 pub use picture::{Filter, Picture};
 pub use plane::Plane;
 pub use recipe::{Network, Part, Pooling, Recipe, RecipeOptions};

@@ -5,7 +5,7 @@ use std::path::Path;
 use rten::{Dimension, Model, ModelOptions, NodeId, ValueView};
 
 use crate::error::{Error, Result};
-use crate::extractor::{Backbone, Group};
+use crate::extractor::Backbone;
 use crate::picture::{Filter, Picture};
 use crate::recipe::Network;
 use crate::weights::read_verified;
@@ -78,8 +78,8 @@ impl Onnx {
 }
 
 impl Backbone for Onnx {
-    fn groups(&self) -> Vec<Group> {
-        vec![Group { name: "onnx".into(), length: self.width, side: None }]
+    fn width(&self) -> usize {
+        self.width
     }
 
     fn embed(&self, picture: &Picture) -> Result<Vec<f32>> {

@@ -8,7 +8,7 @@ use crate::error::{Outcome, Problem, Result, blame};
 use crate::place::is_database;
 use crate::postgres;
 use crate::snapshot::Snapshot;
-use crate::store::{Design, Entry, Sealed, Store, Transaction, key};
+use crate::store::{Design, Entry, Progress, SILENT, Sealed, Store, Transaction, key, step};
 
 /// Rows go to the store about this many values at a time.
 const BATCH_VALUES: usize = 1 << 21;
@@ -96,8 +96,14 @@ impl Gallery {
 
     /// Adds all of `entries` or none. A template that its identity already has is not added again.
     pub fn add(&mut self, entries: &[Entry<'_>]) -> Result<Added> {
-        let templates =
-            self.change(false, |transaction| blame(&self.place, insert(transaction, entries, self.design.width)))?;
+        self.add_with(entries, SILENT)
+    }
+
+    /// The same, telling `progress` how many are done of how many. If that cancels, none is added.
+    pub fn add_with(&mut self, entries: &[Entry<'_>], progress: Progress<'_>) -> Result<Added> {
+        let templates = self.change(false, |transaction| {
+            blame(&self.place, insert(transaction, entries, self.design.width, progress))
+        })?;
         Ok(Added { templates, duplicates: entries.len() - templates })
     }
 
@@ -112,7 +118,7 @@ impl Gallery {
                     .iter()
                     .map(|(identity, source, template)| Entry { identity, source: source.into(), template })
                     .collect();
-                let new = blame(&self.place, insert(transaction, &entries, width))?;
+                let new = blame(&self.place, insert(transaction, &entries, width, SILENT))?;
                 added = Added { templates: added.templates + new, duplicates: added.duplicates + entries.len() - new };
                 waiting.clear();
                 Ok(())
@@ -149,7 +155,12 @@ impl Gallery {
     }
 }
 
-fn insert(transaction: &dyn Transaction, entries: &[Entry<'_>], width: usize) -> Outcome<usize> {
+fn insert(
+    transaction: &dyn Transaction,
+    entries: &[Entry<'_>],
+    width: usize,
+    progress: Progress<'_>,
+) -> Outcome<usize> {
     if !entries
         .par_iter()
         .all(|entry| entry.template.len() == width && entry.template.iter().all(|value| value.is_finite()))
@@ -159,7 +170,7 @@ fn insert(transaction: &dyn Transaction, entries: &[Entry<'_>], width: usize) ->
     // In the index's order, inserts touch each page once, and an identity's templates end up together.
     let mut rows: Vec<Sealed<'_>> = entries.par_iter().map(Sealed::new).collect();
     rows.par_sort_by_key(|row| (row.key, row.digest));
-    let mut added = 0;
+    let (mut added, mut done) = (0, 0);
     for rows in rows.chunks(BATCH_VALUES.div_ceil(width)) {
         let mut keys: Vec<i64> = rows.iter().map(|row| row.key).collect();
         keys.dedup();
@@ -174,7 +185,8 @@ fn insert(transaction: &dyn Transaction, entries: &[Entry<'_>], width: usize) ->
                 });
             }
         }
-        added += transaction.insert(rows)?;
+        (added, done) = (added + transaction.insert(rows)?, done + rows.len());
+        step(progress, done, entries.len())?;
     }
     Ok(added)
 }

@@ -31,4 +31,4 @@ pub use error::{Error, Problem, Result};
 pub use gallery::{Added, Gallery};
 pub use place::{is_database, without_passwords};
 pub use snapshot::{Counts, Snapshot};
-pub use store::{Design, Entry, FORMAT_VERSION, Query};
+pub use store::{Design, Entry, FORMAT_VERSION, Progress, Query};

@@ -93,6 +93,15 @@ impl<'a> Sealed<'a> {
     }
 }
 
+/// Told the work done and the work in all. It can cancel the work.
+pub type Progress<'a> = &'a dyn Fn(usize, usize) -> ControlFlow<()>;
+
+pub(crate) const SILENT: Progress<'static> = &|_, _| ControlFlow::Continue(());
+
+pub(crate) fn step(progress: Progress<'_>, done: usize, total: usize) -> Outcome<()> {
+    if progress(done, total).is_break() { Err(Problem::Cancelled) } else { Ok(()) }
+}
+
 /// A search.
 #[derive(Clone, Copy)]
 pub struct Query<'a> {
@@ -104,18 +113,18 @@ pub struct Query<'a> {
     pub k: usize,
     /// Use the database's HNSW index, which may miss some.
     pub approximate: bool,
-    /// Told the work done and the work in all. It can cancel the search.
-    pub progress: &'a dyn Fn(usize, usize) -> ControlFlow<()>,
+    /// Told how far it has come.
+    pub progress: Progress<'a>,
 }
 
 impl<'a> Query<'a> {
     /// An exact search that reports to nobody.
     pub fn new(distance: &'a dyn Distance, probes: Rows<'a>, k: usize) -> Self {
-        Self { distance, probes, k, approximate: false, progress: &|_, _| ControlFlow::Continue(()) }
+        Self { distance, probes, k, approximate: false, progress: SILENT }
     }
 
     pub(crate) fn step(&self, done: usize, total: usize) -> Outcome<()> {
-        if (self.progress)(done, total).is_break() { Err(Problem::Cancelled) } else { Ok(()) }
+        step(self.progress, done, total)
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Reproduce {
     /// Run only the studies whose names start with this
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
-    /// Also run the studies of auto, which need the DINOv2 weights and take about 30 minutes on two cores
+    /// Also run the studies of auto, which need the DINOv2 weights and take about 20 minutes on two cores
     #[arg(long)]
     slow: bool,
     /// Run the papers' protocols on rendered stand-ins, to prove their code

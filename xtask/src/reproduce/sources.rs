@@ -133,7 +133,12 @@ impl Sources {
 
     /// `records` with the features of a slot. Their manifest is written out, so that users can make vectors for it.
     /// On rendered data, vectors of the `stand_in` features take the slot.
-    pub fn fill(&self, slot: &str, records: &[Record], stand_in: &str) -> Result<Found<(Input, FeatureChoice)>> {
+    pub fn fill(
+        &self,
+        slot: &str,
+        records: &[Record],
+        stand_in: &str,
+    ) -> Result<Found<(Input<'static>, FeatureChoice)>> {
         let (listing, manifest) =
             (Listing::from_records(Path::new(""), records.to_vec()), self.out.join(format!("{slot}.csv")));
         std::fs::create_dir_all(&self.out)?;
@@ -147,7 +152,7 @@ impl Sources {
             None => Err(format!(
                 "give `--use {slot}=FILE`: an ONNX network, or a vector for each row of `{slot}.csv` in the output folder."
             )),
-            Some(file) if file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("onnx")) => {
+            Some(file) if crosspose::dataset::extension(&file) == "onnx" => {
                 Ok((Input::images(listing), features(&format!("onnx:{}", file.display()))))
             }
             Some(file) => {

@@ -13,7 +13,7 @@ pub fn features(names: &str) -> FeatureChoice {
     FeatureChoice { names: Some(names.into()), ..FeatureChoice::default() }
 }
 
-pub fn images(records: impl IntoIterator<Item = Record>) -> Input {
+pub fn images(records: impl IntoIterator<Item = Record>) -> Input<'static> {
     Input::images(Listing::from_records(Path::new(""), records.into_iter().collect()))
 }
 
@@ -43,7 +43,7 @@ pub struct Trial<'a>(pub Experiment<'a>);
 
 impl<'a> Trial<'a> {
     pub fn new(
-        input: &'a Input,
+        input: &'a Input<'a>,
         protocols: Vec<Protocol>,
         features: &FeatureChoice,
         downscale: Option<f64>,

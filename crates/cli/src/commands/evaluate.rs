@@ -3,15 +3,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use crosspose::eval::{Page, RandomSplits, summary_tables};
-use crosspose::evaluate::{Conditions, Evaluation, GalleryPose, Plan, Splitting, import_scores};
+use crosspose::eval::{Page, summary_tables};
+use crosspose::evaluate::{Evaluation, Plan, import_scores};
 use crosspose::{Method, Output};
 
 use crate::console::Console;
-use crate::options::{Learning, MethodParser, Source};
+use crate::options::{MethodParser, Planning, Source};
 
 const MISTAKES_SHOWN: usize = 12;
-const SPLITS: &str = "Random splits, for input with no \"split\" column";
 
 #[derive(Args)]
 pub struct Evaluate {
@@ -36,31 +35,10 @@ pub struct Evaluate {
     /// Add another system's scores to the results
     #[arg(long, value_name = "FILE")]
     import_scores: Vec<PathBuf>,
-    /// Shrink probes and non-frontal training images by this factor, and enlarge them again
-    #[arg(long, value_name = "FACTOR")]
-    downscale: Option<f64>,
-    /// Do not tell the methods the probes' poses
-    #[arg(long)]
-    withhold_poses: bool,
-    /// How many splits
-    #[arg(long, value_name = "N", default_value_t = RandomSplits::default().count, help_heading = SPLITS)]
-    splits: usize,
-    /// The same seed gives the same splits
-    #[arg(long, default_value_t = RandomSplits::default().seed, help_heading = SPLITS)]
-    seed: u64,
-    /// The share of identities that train
-    #[arg(long, value_name = "SHARE", default_value_t = RandomSplits::default().train_share, help_heading = SPLITS)]
-    train_share: f64,
-    /// The share of test identities to leave out of the gallery, for an open-set test
-    #[arg(long, value_name = "SHARE", default_value_t = RandomSplits::default().unenrolled_share, help_heading = SPLITS)]
-    unenrolled_share: f64,
-    /// The pose to enrol each test identity in, or "all" [default: the most frontal]
-    #[arg(long, value_name = "POSE", help_heading = SPLITS)]
-    gallery_pose: Option<GalleryPose>,
+    #[command(flatten)]
+    planning: Planning,
     #[command(flatten)]
     source: Source,
-    #[command(flatten)]
-    learning: Learning,
 }
 
 impl Evaluate {
@@ -82,23 +60,14 @@ impl Evaluate {
         }
         let imported =
             self.import_scores.iter().map(|file| import_scores(file)).collect::<crosspose::Result<Vec<_>>>()?;
-        let Self { splits: count, train_share, unenrolled_share, seed, downscale, withhold_poses, .. } = self;
         let plan = Plan {
             methods: if self.all_methods { Method::ALL.to_vec() } else { self.methods },
-            training: self.learning.training()?,
-            splitting: Splitting {
-                random: RandomSplits { count, train_share, unenrolled_share, seed },
-                gallery: self.gallery_pose.unwrap_or_default(),
-            },
-            conditions: Conditions { downscale, withhold_poses },
             scores: self.scores,
             mistakes: if report.is_some() { MISTAKES_SHOWN } else { 0 },
+            ..self.planning.plan()?
         };
         let mut evaluation = match &self.input {
-            Some(file) => self
-                .source
-                .open(&[file])
-                .and_then(|input| self.source.run(console, |job| plan.evaluate(&input, job)))?,
+            Some(file) => self.source.run(console, |job| plan.evaluate(&self.source.open(&[file])?, job))?,
             None => Evaluation::default(),
         };
         evaluation.results.extend(imported);

@@ -5,11 +5,11 @@ use anyhow::Result;
 use clap::Subcommand;
 use crosspose::eval::printable;
 use crosspose::gallery::{Counts, FORMAT_VERSION, Gallery};
-use crosspose::{Model, Output, Recogniser};
+use crosspose::{Model, Recogniser};
 use serde_json::json;
 
-use super::inspect::{Facts, describe};
 use crate::console::{added, counted, shown};
+use crate::facts::Facts;
 
 #[derive(Subcommand)]
 pub enum GalleryCommand {
@@ -100,15 +100,14 @@ impl GalleryCommand {
                     ("templates", json!(templates)),
                     ("gallery format", json!(FORMAT_VERSION)),
                 ];
-                Facts(own.into_iter().map(|(name, value)| (name.into(), value)).chain(describe(&model).0).collect())
+                Facts(own.into_iter().map(|(name, value)| (name.into(), value)).chain(Facts::of(&model).0).collect())
                     .write(json, out)?;
             }
             Self::Copy { from, to } => writeln!(out, "copied {}", added(Recogniser::open(&from)?.copy_to(&to)?, &to))?,
             Self::Export { gallery, output } => {
                 let labels = output.with_extension("csv");
-                let outputs =
-                    (Output::for_vectors(&output, &[])?.if_absent()?, Output::new(&labels, &[])?.if_absent()?);
-                let count = Recogniser::open(&gallery)?.export(outputs.0, outputs.1)?;
+
+                let count = Recogniser::open(&gallery)?.export(&output)?;
                 writeln!(
                     out,
                     "wrote {} to {} and {}",

@@ -36,7 +36,7 @@ pub struct Identify {
 impl Identify {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
         let mut recogniser = Recogniser { approximate: self.approximate, ..Recogniser::open(&self.gallery)? };
-        self.deciding.apply(&mut recogniser.model)?;
+        self.deciding.apply(recogniser.model.decision_mut())?;
         let mut input = self.source.open(&self.inputs)?;
         self.pose.apply(&mut input);
         let answers = self.source.run(console, |job| recogniser.identify(&input, self.top, job))?;

@@ -40,7 +40,7 @@ pub struct Manifest {
 
 impl Manifest {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        // A manifest that exists may have been labelled by hand since.
+        // A manifest that exists may have been edited since.
         let output = Output::new(&self.output, &[])?.if_absent()?;
         let root = &self.folder.canonicalize().map_err(Error::io(&self.folder))?;
         let frames =

@@ -15,7 +15,7 @@ mod verify;
 use std::io::Write;
 
 use anyhow::Result;
-use clap::Subcommand;
+use clap::{CommandFactory, Subcommand};
 
 use crate::console::Console;
 
@@ -49,6 +49,11 @@ pub enum Command {
     Inspect(inspect::Inspect),
     /// Write a manifest for a folder, or for a public data set in its official layout
     Manifest(manifest::Manifest),
+    /// Print a script that completes commands and options in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -65,6 +70,12 @@ impl Command {
             Self::Gallery(command) => command.run(out),
             Self::Inspect(command) => command.run(out),
             Self::Manifest(command) => command.run(out),
+            Self::Completions { shell } => {
+                // The generator panics if it cannot write, as to a closed pipe.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut crate::Cli::command(), "crosspose", &mut script);
+                Ok(out.write_all(&script)?)
+            }
         }
     }
 }

@@ -3,10 +3,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use crosspose::{Method, Output, Training};
+use crosspose::{Decision, Method, Output, Training};
 
-use super::inspect::describe;
 use crate::console::Console;
+use crate::facts::Facts;
 use crate::options::{Learning, MethodParser, Source};
 
 #[derive(Args)]
@@ -34,12 +34,9 @@ impl Train {
         let model = self.source.run(console, |job| training.train(&input, job))?;
         output.write(|file| file.write_all(&model.to_bytes()))?;
         if model.decision().lacks_calibration() {
-            console.say(
-                "warning: too few identities to calibrate a threshold (it takes 12, with two samples or more each), so \
- this model never answers unknown",
-            );
+            console.say(&format!("warning: {}", Decision::UNCALIBRATED));
         }
         writeln!(out, "wrote {}", self.output.display())?;
-        describe(&model).write(false, out)
+        Facts::of(&model).write(false, out)
     }
 }

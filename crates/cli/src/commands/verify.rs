@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use crosspose::dataset::{Listing, Record, VectorOptions};
+use crosspose::dataset::{Listing, Record, VectorOptions, extension};
 use crosspose::{Input, Model};
 
 use crate::console::Console;
@@ -30,7 +30,7 @@ pub struct Verify {
 impl Verify {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
         let mut model = Model::load(&self.model)?;
-        self.deciding.apply(&mut model)?;
+        self.deciding.apply(model.decision_mut())?;
         let (a, b) = (open(&self.a, &model)?, open(&self.b, &model)?);
         let verdict = console.run(self.weights, false, |job| model.verify(&a, &b, job))?;
         match verdict.same.zip(verdict.threshold) {
@@ -49,12 +49,12 @@ impl Verify {
     }
 }
 
-fn open(file: &Path, model: &Model) -> Result<Input> {
-    let is = |kind: &str| file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(kind));
+fn open(file: &Path, model: &Model) -> Result<Input<'static>> {
+    let kind = extension(file);
     let is_text_vector = model.features().recipe().is_none()
-        && ["csv", "tsv", "txt"].into_iter().any(is)
+        && matches!(&*kind, "csv" | "tsv" | "txt")
         && Listing::open(&[file]).is_err();
-    if is_text_vector || ["npy", "npz", "mat"].into_iter().any(is) {
+    if is_text_vector || matches!(&*kind, "npy" | "npz" | "mat") {
         let listing = Listing::from_records(file, vec![Record::default()]);
         return Ok(Input::with_vector_file(listing, file, &VectorOptions::default())?);
     }

@@ -1,29 +1,24 @@
 //! Protocols with their features read, on which any number of methods can be run.
 
-use std::borrow::Cow;
 use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::time::Instant;
 
-use crosspose_core::{Side, Vectors};
+use crosspose_core::{SAME_POSE, Side, Vectors};
 use crosspose_eval::{Assessment, Protocol, Summary, assess};
-
 use crosspose_features::Recipe;
 
 use super::labels::Labels;
 use super::{Sizes, leaks, scores};
 use crate::error::{Error, Result};
 use crate::extraction::Treatment;
-use crate::feature_space::{FeatureChoice, FeatureReader};
+use crate::feature_choice::FeatureChoice;
+use crate::feature_space::FeatureReader;
 use crate::input::{Batch, Input};
 use crate::job::Job;
 use crate::method::Method;
-
 use crate::settings::Settings;
 use crate::training::Training;
-
-/// A training sample this near to 0 degrees keeps its resolution.
-const FRONTAL_DEGREES: f64 = 10.0;
 
 /// What makes a test harder.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -46,7 +41,7 @@ pub struct Run {
 
 /// Checked protocols and their features.
 pub struct Experiment<'a> {
-    input: &'a Input,
+    input: &'a Input<'a>,
     protocols: Vec<Protocol>,
     training: Training,
     conditions: Conditions,
@@ -131,11 +126,11 @@ impl<'a> Experiment<'a> {
     }
 
     fn width(&self) -> usize {
-        self.batches[0].1.features.width()
+        self.batches[0].1.features.rows().width()
     }
 
     fn treatment(&self, row: usize, role: Option<Side>) -> Treatment {
-        let turned = |pose: f64| crosspose_core::wrap_degrees(pose).abs() > FRONTAL_DEGREES;
+        let turned = |pose: f64| crosspose_core::wrap_degrees(pose).abs() > SAME_POSE;
         match (role, self.lowered) {
             (Some(Side::Probe), Some(lowered)) => lowered,
             (Some(_), _) => Treatment::None,
@@ -150,7 +145,7 @@ impl<'a> Experiment<'a> {
 
     fn find(&self, row: usize, role: Option<Side>) -> Option<&[f32]> {
         let (_, batch) = self.batches.iter().find(|(treatment, _)| *treatment == self.treatment(row, role))?;
-        batch.rows.binary_search(&row).ok().map(|index| batch.features.row(index))
+        batch.rows.binary_search(&row).ok().map(|index| batch.features.rows().row(index))
     }
 
     /// The features of a protocol's rows, as they are in a role; no side means training.
@@ -169,7 +164,7 @@ impl<'a> Experiment<'a> {
             let model = match fitted.take() {
                 Some((rows, model)) if rows == train => model,
                 _ => {
-                    let (features, start) = (Cow::Owned(self.features(train, None)), Instant::now());
+                    let (features, start) = (self.features(train, None).into(), Instant::now());
                     let model = training.fit(method, self.input, &self.reader, train, features, job)?;
                     (fits, fitting) = (fits + 1.0, fitting + start.elapsed().as_secs_f64());
                     model
@@ -180,7 +175,7 @@ impl<'a> Experiment<'a> {
             let encode = |rows: &[usize], side| {
                 let withheld = side == Side::Probe && self.conditions.withhold_poses;
                 let poses = if withheld { None } else { model.poses_of(self.input, rows)? };
-                model.encode(side, Cow::Owned(self.features(rows, Some(side))), poses.as_deref())
+                model.encode(side, self.features(rows, Some(side)).into(), poses.as_deref(), job.progress)
             };
             let (enrolled, asked) = (encode(gallery, Side::Gallery)?, encode(probes, Side::Probe)?);
             let distances = |rows| {

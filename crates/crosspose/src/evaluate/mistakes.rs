@@ -2,9 +2,8 @@
 
 use std::io::Cursor;
 
-use crosspose_dataset::Listing;
 use crosspose_eval::{Assessment, Mistake, Protocol, Shown};
-use crosspose_features::{Filter, Picture};
+use crosspose_features::Filter;
 use rayon::prelude::*;
 
 use crate::input::Input;
@@ -21,7 +20,7 @@ pub(super) fn worst(input: &Input, protocol: &Protocol, trial: &Assessment, coun
     let show = |row: usize| Shown {
         identity: input.listing.records()[row].identity.clone().unwrap_or_default(),
         name: input.listing.name(row),
-        png: thumbnail(&input.listing, row),
+        png: thumbnail(input, row),
     };
     let describe = |(probe, mate, rival): (usize, crosspose_eval::Mate, usize)| Mistake {
         probe: show(probe),
@@ -33,9 +32,9 @@ pub(super) fn worst(input: &Input, protocol: &Protocol, trial: &Assessment, coun
 }
 
 /// None if there is no image to show, as is usual beside ready vectors.
-fn thumbnail(listing: &Listing, row: usize) -> Option<Vec<u8>> {
-    let mut picture = Picture::open(&listing.image_path(row)?).ok()?;
-    if let Some(crop) = listing.records()[row].crop() {
+fn thumbnail(input: &Input, row: usize) -> Option<Vec<u8>> {
+    let mut picture = input.picture(row).ok()?;
+    if let Some(crop) = input.listing.records()[row].crop() {
         picture = picture.crop(crop).ok()?;
     }
     let mut png = Cursor::new(Vec::new());

@@ -6,6 +6,7 @@ mod leaks;
 mod mistakes;
 mod scores;
 mod splits;
+mod trained;
 
 use std::path::PathBuf;
 

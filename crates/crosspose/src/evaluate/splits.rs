@@ -2,16 +2,13 @@
 
 use std::str::FromStr;
 
-use crosspose_core::wrap_degrees;
+use crosspose_core::{SAME_POSE, wrap_degrees};
 use crosspose_dataset::{Pose, PoseNames, Split};
 use crosspose_eval::{Protocol, RandomSplits};
 
 use super::labels::Labels;
 use crate::error::{Error, Result};
 use crate::input::Input;
-
-/// A sample is in a pose if it is this near.
-const NEAR_DEGREES: f64 = 10.0;
 
 /// Which of a test identity's samples are enrolled in a random split.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -77,7 +74,7 @@ impl Splitting {
         let poses: Vec<Option<f64>> =
             rows.map(|row| input.pose(row, names).unwrap_or_else(|_| is_front(row).then_some(0.0))).collect();
         let away = |row: &&usize| poses[**row].map_or(f64::INFINITY, |pose| wrap_degrees(pose - wanted).abs());
-        if matches!(self.gallery, GalleryPose::Nearest(_)) && !(0..poses.len()).any(|row| away(&&row) <= NEAR_DEGREES) {
+        if matches!(self.gallery, GalleryPose::Nearest(_)) && !(0..poses.len()).any(|row| away(&&row) <= SAME_POSE) {
             return Err(listing.whole().invalid("no sample is in the pose that --gallery-pose names").into());
         }
         let labels = Labels::new(input, names)?;

@@ -6,7 +6,7 @@ use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub
 
 use crate::plane::add_scaled;
 
-pub(super) const WIDTH: usize = 384;
+pub(super) const WIDTH: usize = crate::layout::TOKEN_WIDTH;
 const HEADS: usize = 6;
 pub(super) const HEAD_WIDTH: usize = WIDTH / HEADS;
 const EPSILON: f32 = 1e-6;

@@ -11,7 +11,8 @@ use safetensors::{SafeTensorError, SafeTensors};
 use self::checkpoint::Checkpoint;
 use self::layers::{Block, LayerNorm, Linear, Scratch, WIDTH};
 use crate::error::{Error, Result};
-use crate::extractor::{Backbone, Group};
+use crate::extractor::Backbone;
+use crate::layout::{STRIPED_BLOCKS, STRIPES, token_groups};
 use crate::picture::{Filter, Picture};
 use crate::plane::add_scaled;
 use crate::recipe::{IMAGENET_DEVIATION, IMAGENET_MEAN, Pooling};
@@ -19,9 +20,6 @@ use crate::recipe::{IMAGENET_DEVIATION, IMAGENET_MEAN, Pooling};
 const PATCH: usize = 14;
 const GRID: usize = 16;
 const DEPTH: usize = 12;
-const STRIPES: usize = 4;
-/// The blocks, from 1, whose tokens are pooled in stripes.
-const STRIPED_BLOCKS: [usize; 3] = [4, 8, DEPTH];
 
 pub(crate) struct Dinov2 {
     patch_embedding: Linear,
@@ -74,15 +72,8 @@ fn pooled(tokens: &[f32], count: usize) -> Vec<f32> {
 }
 
 impl Backbone for Dinov2 {
-    fn groups(&self) -> Vec<Group> {
-        let group =
-            |name: &str, tokens: usize| Group { name: format!("dinov2 {name}"), length: tokens * WIDTH, side: None };
-        let mut groups = vec![group("class token", 1)];
-        groups.extend((self.pooling != Pooling::Class).then(|| group("mean patch", 1)));
-        if self.pooling == Pooling::Stripes {
-            groups.extend(STRIPED_BLOCKS.map(|block| group(&format!("stripes of block {block}"), STRIPES)));
-        }
-        groups
+    fn width(&self) -> usize {
+        token_groups(self.pooling).iter().map(|group| group.length).sum()
     }
 
     fn embed(&self, picture: &Picture) -> Result<Vec<f32>> {

@@ -33,7 +33,7 @@ const SPLITS: usize = 10;
 /// One set under one kind of features, at full and at low resolution.
 struct Set {
     label: String,
-    images: Input,
+    images: Input<'static>,
     kind: Features,
     sharp: Vectors,
     low: Vectors,

@@ -25,7 +25,7 @@ pub struct Published {
 }
 
 pub struct PosePairs<'a> {
-    pub input: &'a Input,
+    pub input: &'a Input<'a>,
     pub features: &'a FeatureChoice,
     /// For each record.
     pub trains: &'a [bool],

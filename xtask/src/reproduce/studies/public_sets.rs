@@ -22,12 +22,12 @@ const COLUMNS: [(&str, bool); 5] =
 /// The images are 224 pixels wide, and SIFT sees them at 64. This leaves a third of that.
 const DOWNSCALE: f64 = 3.0 * 224.0 / 64.0;
 
-pub fn images(sources: &Sources, section: &mut Section, name: &str) -> Result<Option<Input>> {
+pub fn images(sources: &Sources, section: &mut Section, name: &str) -> Result<Option<Input<'static>>> {
     Ok(section.needs(sources.manifest(name)).map(|file| Listing::open(&[file])).transpose()?.map(Input::images))
 }
 
 /// A set with its pixels, or its class tokens, as ready vectors.
-fn vectors(sources: &Sources, section: &mut Section, (name, tokens): (&str, bool)) -> Result<Option<Input>> {
+fn vectors(sources: &Sources, section: &mut Section, (name, tokens): (&str, bool)) -> Result<Option<Input<'static>>> {
     let Some(input) = images(sources, section, name)? else { return Ok(None) };
     if !tokens {
         return Ok(Some(Input::with_vectors(

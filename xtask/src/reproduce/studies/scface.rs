@@ -27,7 +27,7 @@ const TABLE_2: [(Method, &str, [f64; 2]); 10] = [
 const DISTANCE: u8 = 3;
 
 pub struct Scface {
-    input: Input,
+    input: Input<'static>,
     /// Trained on one camera, and on all five.
     protocols: [Protocol; 2],
 }

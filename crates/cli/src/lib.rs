@@ -1,0 +1,61 @@
+//! The `crosspose` command line: a thin front end to the `crosspose` crate.
+//!
+//! It is a library too, so that the Python package can ship the command, and take the same [`options`].
+//!
+//! ```
+//! assert_eq!(crosspose_cli::run(["crosspose", "--version"]), 0);
+//! assert_eq!(crosspose_cli::run(["crosspose", "inspect", "no-such.model"]), 1);
+//! ```
+
+mod commands;
+mod console;
+mod facts;
+mod montage;
+pub mod options;
+
+use std::ffi::OsString;
+use std::io::{self, BufWriter, Write};
+
+use clap::Parser;
+
+use crate::commands::Command;
+use crate::console::Console;
+pub use crate::facts::Facts;
+
+/// Recognise faces and objects from another viewpoint than the enrolled one.
+///
+/// Start with `crosspose demo`. On your own photos: train, enroll, identify.
+#[derive(Parser)]
+#[command(name = "crosspose", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+/// Runs a command line, whose first word is the program's name, and returns its exit status.
+pub fn run(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
+    let command = match Cli::try_parse_from(words) {
+        Ok(cli) => cli.command,
+        Err(usage) => {
+            // There is nowhere left to report a failure to.
+            drop(usage.print());
+            return usage.exit_code() as u8;
+        }
+    };
+    let (console, mut out) = (Console::new(), BufWriter::new(io::stdout().lock()));
+    let result = command.run(&console, &mut out).and_then(|()| Ok(out.flush()?));
+    console.finish();
+    match result {
+        Ok(()) => 0,
+        // The reader has all that it wants, as after `| head`.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            0
+        }
+        Err(error) => {
+            console.say(&format!("error: {error}"));
+            1
+        }
+    }
+}
