@@ -1,0 +1,112 @@
+"""Features, training, and what a model does by itself."""
+
+import json
+from typing import Any, Literal, NamedTuple
+
+from . import _native
+from ._arrays import Floats
+from ._samples import Labels, Path, Source, gather
+from ._task import run
+
+Side = Literal["gallery", "probe"]
+
+
+class Verdict(NamedTuple):
+    """Whether two samples show one identity. `same` and `threshold` are None if the model has no threshold."""
+
+    distance: float
+    same: bool | None
+    threshold: float | None
+
+    def __bool__(self) -> bool:
+        """True only for a match, where any other tuple would always be."""
+        return self.same is True
+
+
+def is_probe(side: Side) -> bool:
+    if side not in ("gallery", "probe"):
+        raise ValueError(f'side is {side!r}, but must be "gallery" or "probe"')
+    return side == "probe"
+
+
+class Model:
+    """A feature recipe, a fitted method and a threshold. It comes from `train`, `Model.load` or an estimator.
+
+    `options` are those of the command of the same name, such as `weights=` or `skip_broken=True`.
+    """
+
+    def __init__(self, native: _native.Model) -> None:
+        self._native = native
+
+    @classmethod
+    def load(cls, file: Path) -> "Model":
+        """Reads a model file."""
+        return cls(_native.Model.load(file))
+
+    def save(self, file: Path) -> None:
+        """Writes a model file that only its owner can read. What was there stays until the new file is whole."""
+        self._native.save(file)
+
+    @property
+    def info(self) -> dict[str, Any]:
+        """What it holds and what its method chose, as from `crosspose inspect --json`."""
+        return dict(json.loads(self._native.info()))
+
+    def extract(self, images: Source, **options: Any) -> Floats:
+        """The features that this model takes, a row for each image."""
+        samples = gather(images, options, grey=True)
+        return run(lambda task: self._native.extract(task, samples), options)
+
+    def embed(self, samples: Source, *, pose: Labels = None, side: Side = "gallery", **options: Any) -> Floats:
+        """A row for each sample. The model's distance is the squared Euclidean one from a probe's to a gallery's.
+
+        The sides differ only under cohort normalisation, as in `auto`.
+        """
+        given, as_probes = gather(samples, options, pose=pose), is_probe(side)
+        return run(lambda task: self._native.embed(task, given, as_probes, True), options)
+
+    def distances(
+        self, probes: Source, gallery: Source, *, probe_pose: Labels = None, gallery_pose: Labels = None, **options: Any
+    ) -> Floats:
+        """A row for each probe, and a column for each gallery sample. Smaller is closer."""
+        a, b = gather(probes, {}, pose=probe_pose), gather(gallery, {}, pose=gallery_pose)
+        return run(lambda task: self._native.distances(task, a, b), options)
+
+    def verify(self, probe: Source, enrolled: Source, **options: Any) -> Verdict:
+        """Compares two samples. `far=` or `threshold=` replaces the model's own rule."""
+        a, b = gather(probe, {}), gather(enrolled, {})
+        return Verdict(*run(lambda task: self._native.verify(task, a, b), options))
+
+    def test(
+        self, samples: Source, identity: Labels = None, *, pose: Labels = None, split: Labels = None, **options: Any
+    ) -> dict[str, Any]:
+        """Its rates on labelled samples, as one of `evaluate`'s results.
+
+        Without splits, each identity's most frontal sample is enrolled, and the others are probes.
+        """
+        given = gather(samples, options, identity, pose, split, labelled=True)
+        return dict(json.loads(run(lambda task: self._native.test(task, given), options)))
+
+    def __repr__(self) -> str:
+        return "<crosspose.Model: {method} on {features}>".format(**self.info)
+
+
+def train(
+    samples: Source, identity: Labels = None, *, pose: Labels = None, method: str = "auto", **options: Any
+) -> Model:
+    """Learns a model from a manifest, a folder, images or vectors.
+
+    `identity` and `pose` have a label for each sample, in place of any that a manifest or folder gives. `options` are
+    those of `crosspose train`, such as `features="color"` or `far=0.05`.
+    """
+    given = gather(samples, options, identity, pose, labelled=True)
+    return Model(run(lambda task: _native.Model.train(task, given, method), options))
+
+
+def extract(images: Source, features: str = "dinov2", *, downscale: float | None = None, **options: Any) -> Floats:
+    """The features of each image, as a row, from paths, arrays or Pillow images.
+
+    Arrays are RGB, as height x width x channels. `options` are those of `crosspose extract`, such as `pooling="class"`.
+    """
+    samples = gather(images, options, grey=True)
+    return run(lambda task: _native.extract(task, samples, downscale), {"features": features, **options})

@@ -1,0 +1,51 @@
+//! Errors as Python's: `OSError` where the system or a server failed, and otherwise `ValueError`.
+
+use std::io::{self, ErrorKind};
+
+use crosspose::gallery::Problem;
+use crosspose::{Error, dataset, features};
+use pyo3::PyErr;
+use pyo3::exceptions::PyValueError;
+
+/// Lets `?` take any of crosspose's errors to Python.
+pub struct Failure(PyErr);
+
+pub type Result<T> = std::result::Result<T, Failure>;
+
+impl<E: Into<Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        let error = error.into();
+        Self(match system_kind(&error) {
+            Some(kind) => io::Error::new(kind, error.to_string()).into(),
+            None => PyValueError::new_err(error.to_string()),
+        })
+    }
+}
+
+impl From<Failure> for PyErr {
+    fn from(failure: Failure) -> Self {
+        failure.0
+    }
+}
+
+pub fn invalid(problem: impl ToString) -> Error {
+    Error::Options(problem.to_string())
+}
+
+fn system_kind(error: &Error) -> Option<ErrorKind> {
+    match error {
+        Error::At { cause, .. } => system_kind(cause),
+        Error::File(dataset::Error::Io { cause, .. }) => Some(cause.kind()),
+        Error::Features(features::Error::File { file, .. }) => {
+            Some(file.metadata().map_or_else(|error| error.kind(), |_| ErrorKind::Other))
+        }
+        Error::Features(features::Error::Download { .. }) => Some(ErrorKind::Other),
+        Error::Gallery(error) => match error.problem {
+            Problem::Missing => Some(ErrorKind::NotFound),
+            Problem::Exists => Some(ErrorKind::AlreadyExists),
+            Problem::Connection(_) | Problem::Store(_) => Some(ErrorKind::Other),
+            _ => None,
+        },
+        _ => None,
+    }
+}

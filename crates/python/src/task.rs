@@ -1,0 +1,93 @@
+//! One call: its options, its job, and what it has to tell the caller.
+
+use std::ffi::OsString;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+use clap::{Args, Command, FromArgMatches};
+use crosspose::core::Progress;
+use crosspose::{Input, Job, Networks};
+use crosspose_cli::options::Source;
+use pyo3::prelude::*;
+
+use crate::error::{Result, invalid};
+use crate::samples::Samples;
+use crate::threads::detached;
+
+/// Shared by all calls, so that a loop over camera frames loads its network once.
+static NETWORKS: LazyLock<Networks> = LazyLock::new(Networks::default);
+
+#[pyclass(frozen, module = "crosspose._native")]
+pub struct Task {
+    /// The call's keywords, as the command line would have them.
+    options: Vec<OsString>,
+    cancelled: AtomicBool,
+    warnings: Mutex<Vec<String>>,
+}
+
+#[pymethods]
+impl Task {
+    #[new]
+    fn new(options: Vec<OsString>) -> Self {
+        Self { options, cancelled: false.into(), warnings: Mutex::default() }
+    }
+
+    fn cancel(&self) {
+        self.cancelled.store(true, Relaxed);
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl Task {
+    pub fn warn(&self, warning: String) {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
+    }
+
+    /// Runs `work` without the GIL. It is given those options that are not about reading samples, as `O`.
+    pub fn run<O: Args, T: Send, const N: usize>(
+        &self,
+        py: Python<'_>,
+        samples: [&Samples<'_>; N],
+        work: impl FnOnce(O, &[Input<'_>], &Job<'_>) -> crosspose::Result<T> + Send,
+    ) -> Result<T> {
+        let views = samples.iter().map(|samples| samples.view()).collect::<crosspose::Result<Vec<_>>>()?;
+        Ok(detached(py, || {
+            let (source, own) = self.parse().map_err(|usage| {
+                let message = usage.to_string();
+                invalid(
+                    message
+                        .trim_start_matches("error: ")
+                        .split("\n\nUsage")
+                        .next()
+                        .unwrap_or_default()
+                        .split("\n\nFor more")
+                        .next()
+                        .unwrap_or_default()
+                        .trim_end(),
+                )
+            })?;
+            let pictures: Vec<_> = views.iter().map(|view| |row| view.picture(row)).collect();
+            let inputs = views.iter().zip(&pictures).map(|(view, picture)| view.input(&source, picture));
+            let progress =
+                |_| if self.cancelled.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+            let skip = |error: &crosspose::Error| self.warn(format!("skipped {error}"));
+            let job = Job {
+                progress: Progress(&progress),
+                weights: source.weights.clone(),
+                skip_broken: source.skip_broken.then_some(&skip),
+                networks: NETWORKS.clone(),
+            };
+            work(own, &inputs.collect::<crosspose::Result<Vec<_>>>()?, &job)
+        })?)
+    }
+
+    fn parse<O: Args>(&self) -> std::result::Result<(Source, O), clap::Error> {
+        let command = Source::augment_args(O::augment_args(Command::new("crosspose")));
+        let matches = command.no_binary_name(true).disable_help_flag(true).try_get_matches_from(&self.options)?;
+        Ok((Source::from_arg_matches(&matches)?, O::from_arg_matches(&matches)?))
+    }
+}

@@ -1,0 +1,84 @@
+"""Other threads, Ctrl-C and forks."""
+
+import faulthandler
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import crosspose
+from crosspose import KISSME, Gallery, Index, Model
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and named pipes")
+
+
+def train_from_a_pipe():
+    """The native module waits for the pipe's writer, so the call lasts just as long as the test wants."""
+    return crosspose.train("set.csv", vectors=np.eye(2), method="nearest")
+
+
+@pytest.fixture
+def piped_manifest():
+    os.mkfifo("set.csv")
+    # With the GIL held the test would hang, and this says where.
+    faulthandler.dump_traceback_later(60, exit=True, file=sys.__stderr__)
+    yield
+    faulthandler.cancel_dump_traceback_later()
+
+
+def test_python_runs_during_native_work(piped_manifest):
+    with ThreadPoolExecutor() as pool:
+        training = pool.submit(train_from_a_pipe)
+        with open("set.csv", "w") as pipe:
+            pipe.write("identity\na\nb\n")
+        assert isinstance(training.result(), Model)
+
+
+def test_ctrl_c_is_heard_during_native_work(piped_manifest):
+    heard = threading.Event()
+
+    def interrupt():
+        with open("set.csv", "w"):
+            os.kill(os.getpid(), signal.SIGINT)
+            heard.wait()
+
+    threading.Thread(target=interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        train_from_a_pipe()
+    heard.set()
+
+
+def test_a_cancelled_enrolment_adds_nothing(data):
+    gallery, task = Gallery("a.gallery", KISSME().fit(*data)), crosspose._native.Task([])
+    task.cancel()
+    with pytest.raises(ValueError, match="cancelled"):
+        gallery._native.enroll(task, crosspose._samples.gather(data.X, {}, data.y))
+    assert len(gallery) == 0
+
+
+def test_threads_share_a_gallery(data):
+    gallery = Gallery("a.gallery", KISSME().fit(*data))
+
+    def enrol_and_find(row):
+        gallery.enroll(data.X[row], data.y[row])
+        return gallery.identify(data.X[row])[0].identity
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(enrol_and_find, range(0, 84, 6))) == list(map(str, range(14)))
+
+
+def nearest_rows(X):
+    return Index(X).search(X, 1)[1].ravel().tolist()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_has_threads_of_its_own():
+    X = np.random.default_rng(0).normal(size=(2000, 8))
+    expected = nearest_rows(X)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(nearest_rows, [X]).get(timeout=60) == expected
