@@ -55,11 +55,15 @@ fn head_runs(width: usize) -> usize {
     width.div_ceil(RUN) / 2
 }
 
+/// In the low 16 bits, in two's complement. Unlike a cast, this is one vector instruction.
+#[inline(always)]
+pub(crate) fn nearest_whole(value: f32) -> u32 {
+    (value + 12_582_912.0).to_bits()
+}
+
 /// Rounds `x`, which is centred and padded to whole runs, to `q` within `±limit`.
 #[inline(always)]
 fn quantise(x: &[f32], limit: f32, q: &mut [i8]) -> Measures {
-    /// Adding this leaves the nearest whole number in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
     let (mut norm, mut head_norm, mut longest, mut largest) = (0.0, 0.0, 0.0f32, [0u32; LANES]);
     for (index, run) in (1..).zip(x.as_chunks::<RUN>().0) {
         let mut sums = [0.0; LANES];
@@ -81,7 +85,7 @@ fn quantise(x: &[f32], limit: f32, q: &mut [i8]) -> Measures {
     }
     let scale = (longest.sqrt() / RUN_LENGTH).max(f32::from_bits(largest.into_iter().fold(0, u32::max)) / limit);
     let (inverse, mut lost) = (scale.recip(), [0.0; LANES]);
-    q.iter_mut().zip(x).for_each(|(q, x)| *q = (x * inverse + ROUNDER).to_bits() as i8);
+    q.iter_mut().zip(x).for_each(|(q, x)| *q = nearest_whole(x * inverse) as i8);
     for (values, q) in x.as_chunks::<LANES>().0.iter().zip(q.as_chunks::<LANES>().0) {
         for lane in 0..LANES {
             let left = values[lane] - scale * f32::from(q[lane]);

@@ -23,6 +23,7 @@ pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
 }
 
 /// `|a|²`.
+#[inline]
 pub fn squared_norm(a: &[f32]) -> f32 {
     let (whole, rest) = a.as_chunks::<LANES>();
     let mut sums = [0.0; LANES];

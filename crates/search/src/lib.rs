@@ -17,6 +17,7 @@
 //! ```
 
 mod compact;
+mod dense;
 mod distance;
 mod euclidean;
 mod index;
@@ -25,6 +26,7 @@ mod search;
 mod shortlist;
 mod vectors;
 
+pub use dense::Dense;
 pub use distance::{Distance, distances, dot_products};
 pub use euclidean::{Euclidean, squared_distance, squared_norm};
 pub use index::Index;

@@ -22,7 +22,7 @@ impl Checkpoint<'_> {
     /// The named layers, side by side as one.
     pub fn linear(&self, names: &[String], scale: impl Fn(usize) -> f32) -> Loaded<Linear> {
         let join = |kind| names.iter().map(|name| self.tensor(&format!("{name}.{kind}"))).collect::<Loaded<Vec<_>>>();
-        Ok(Linear::new(&join("weight")?.concat(), join("bias")?.concat(), scale))
+        Ok(Linear::new(join("weight")?.concat(), join("bias")?.concat(), scale))
     }
 
     pub fn block(&self, index: usize) -> Loaded<Block> {

@@ -1,6 +1,7 @@
 //! The layers of a vision transformer. Activations are a row for each token.
 
 use crosspose_linalg::{MatMut, MatRef, product_f32};
+use crosspose_search::{Dense, Rows};
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
 
@@ -12,37 +13,26 @@ pub(super) const HEAD_WIDTH: usize = WIDTH / HEADS;
 const EPSILON: f32 = 1e-6;
 
 pub(super) struct Linear {
-    /// A row for each input.
-    weights: Vec<f32>,
+    weights: Dense,
+    inputs: usize,
     bias: Vec<f32>,
 }
 
 impl Linear {
     /// From PyTorch's layout, a row for each output, with each output multiplied by `scale`.
-    pub fn new(weights: &[f32], mut bias: Vec<f32>, scale: impl Fn(usize) -> f32) -> Self {
-        const TILE: usize = 16;
-        let (outputs, inputs) = (bias.len(), weights.len() / bias.len());
-        let mut transposed = vec![0.0; weights.len()];
-        for (tile, rows) in weights.chunks(TILE * inputs).enumerate() {
-            for (input, column) in transposed.chunks_exact_mut(outputs).enumerate() {
-                for (output, row) in (tile * TILE..).zip(rows.chunks_exact(inputs)) {
-                    column[output] = row[input] * scale(output);
-                }
-            }
+    pub fn new(mut weights: Vec<f32>, mut bias: Vec<f32>, scale: impl Fn(usize) -> f32) -> Self {
+        let inputs = weights.len() / bias.len();
+        for (output, (row, bias)) in weights.chunks_exact_mut(inputs).zip(&mut bias).enumerate() {
+            let scale = scale(output);
+            row.iter_mut().chain([bias]).for_each(|value| *value *= scale);
         }
-        bias.iter_mut().enumerate().for_each(|(output, bias)| *bias *= scale(output));
-        Self { weights: transposed, bias }
+        Self { weights: Dense::new(Rows::new(&weights, inputs)), inputs, bias }
     }
 
     pub fn apply<'a>(&self, x: &[f32], buffer: &'a mut Vec<f32>) -> &'a mut [f32] {
-        let (outputs, inputs) = (self.bias.len(), self.weights.len() / self.bias.len());
-        let rows = x.len() / inputs;
-        let y = room(buffer, rows * outputs);
-        product_f32(
-            MatMut::from_row_major_slice_mut(y, rows, outputs),
-            MatRef::from_row_major_slice(x, rows, inputs),
-            MatRef::from_row_major_slice(&self.weights, inputs, outputs),
-        );
+        let (x, outputs) = (Rows::new(x, self.inputs), self.bias.len());
+        let y = room(buffer, x.len() * outputs);
+        self.weights.apply(x, y);
         y.chunks_exact_mut(outputs).for_each(|row| add_scaled(row, 1.0, &self.bias));
         y
     }
