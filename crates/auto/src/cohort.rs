@@ -14,6 +14,13 @@ const COHORT_ROWS: usize = 384;
 const NEIGHBOURS: usize = 20;
 pub(crate) const USUAL_STRENGTH: f32 = 0.5;
 
+/// How much of each side's penalty counts.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(crate) struct Strengths {
+    pub gallery: f32,
+    pub probe: f32,
+}
+
 /// Those of `rows` that make up a cohort.
 pub(crate) fn members(rows: &[usize]) -> Vec<usize> {
     spaced(rows.len(), COHORT_ROWS).into_iter().map(|index| rows[index]).collect()
@@ -49,14 +56,17 @@ pub(crate) struct Cohort {
     pub identities: Vec<usize>,
     pub typical: f32,
     pub strength: f32,
+    /// Where it differs from the gallery's. It changes no ranking, only which probes pass a threshold.
+    #[serde(default)]
+    pub probe_strength: Option<f32>,
 }
 
 impl Cohort {
     /// Two values for each template: the root of its penalty in its own side's place, and 0 in the other's.
     pub fn coordinates(&self, side: Side, templates: Rows<'_>) -> Vectors {
         let apart = distances(&Euclidean, templates, self.templates.rows());
-        let root =
-            |distances: &[f32]| penalty(remoteness(distances, &self.identities), self.typical, self.strength).sqrt();
+        let strength = self.probe_strength.filter(|_| side == Side::Probe).unwrap_or(self.strength);
+        let root = |distances: &[f32]| penalty(remoteness(distances, &self.identities), self.typical, strength).sqrt();
         let place = |root: f32| if side == Side::Probe { [root, 0.0] } else { [0.0, root] };
         Vectors::new(apart.rows().iter().map(root).flat_map(place).collect(), 2)
     }

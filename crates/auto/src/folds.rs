@@ -152,11 +152,39 @@ impl Fold {
     }
 }
 
+/// How often one probe's mate is no nearer than another's nearest impostor, over all pairs of probes. No threshold can
+/// accept the first of such a pair and refuse the second, were it a stranger.
+pub(crate) fn confusion(folds: &[Fold], distances: &[Vec<f32>]) -> usize {
+    let (mut mates, mut strangers) = (Vec::new(), Vec::new());
+    for (fold, all) in folds.iter().zip(distances) {
+        for (row, &mate) in all.chunks_exact(fold.gallery.len()).zip(&fold.mates) {
+            mates.push(row[mate]);
+            strangers.push(row[..mate].iter().chain(&row[mate + 1..]).copied().fold(f32::INFINITY, f32::min));
+        }
+    }
+    strangers.sort_unstable_by(f32::total_cmp);
+    mates.iter().map(|mate| strangers.partition_point(|stranger| stranger <= mate)).sum()
+}
+
 #[cfg(test)]
 mod tests {
     use crosspose_linalg::Mat;
 
     use super::*;
+
+    #[test]
+    fn confusion_counts_the_pairs_that_no_threshold_separates() {
+        let fold = Fold {
+            train: Vec::new(),
+            gallery: vec![0; 3],
+            probes: vec![0; 3],
+            mates: vec![0, 2, 1],
+            hides_poses: false,
+            cohort_identities: Vec::new(),
+        };
+        // Every probe ranks its mate first. Mates are at 1, 4 and 6, and nearest impostors at 2, 6 and 9.
+        assert_eq!(confusion(&[fold], &[vec![1.0, 3.0, 2.0, 6.0, 8.0, 4.0, 9.0, 6.0, 9.5]]), 3);
+    }
 
     #[test]
     fn folds_hold_out_identities_enrol_the_front_and_hide_poses() {

@@ -59,7 +59,13 @@ impl Levers {
             let all = distances(&Euclidean, templates.rows(), templates.rows()).into_values();
             // Unseen samples can lie farther out than the cohort's own, and must still have a penalty to lose.
             let typical = 2.0 * all.iter().map(|&distance| f64::from(distance)).sum::<f64>() / all.len() as f64;
-            model.cohort = Some(Cohort { templates, identities, typical: typical as f32, strength: USUAL_STRENGTH });
+            model.cohort = Some(Cohort {
+                templates,
+                identities,
+                typical: typical as f32,
+                strength: USUAL_STRENGTH,
+                probe_strength: None,
+            });
         }
         let on = [
             ("histograms", self.histograms),

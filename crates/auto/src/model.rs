@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::calibration::Calibration;
 use crate::channel::{Channel, side_by_side};
-use crate::cohort::Cohort;
+use crate::cohort::{Cohort, Strengths};
 
 /// The squared distance between unit vectors at right angles, as unrelated samples about are.
 pub(crate) const UNRELATED: f32 = 2.0;
@@ -28,17 +28,18 @@ impl AutoModel {
     pub(crate) fn new(
         channels: Vec<(Channel, f32)>,
         (cohort, identities): (Vectors, Vec<usize>),
-        strength: f32,
+        strengths: Strengths,
         calibration: Option<Calibration>,
     ) -> Self {
         let channels = channels.into_iter().map(|(channel, share)| Weighted { channel, share }).collect();
         let model = Self { input_width: cohort.width(), channels, cohort: None, calibration };
         Self {
-            cohort: (strength > 0.0).then(|| Cohort {
+            cohort: (strengths != Strengths::default()).then(|| Cohort {
                 templates: model.join(cohort.rows()),
                 identities,
                 typical: UNRELATED,
-                strength,
+                strength: strengths.gallery,
+                probe_strength: Some(strengths.probe),
             }),
             ..model
         }

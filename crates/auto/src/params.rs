@@ -5,6 +5,7 @@ use crosspose_search::{Euclidean, distances};
 
 use crate::calibration::Calibration;
 use crate::channel::{Block, Candidate, Channel, Frame};
+use crate::cohort::Strengths;
 use crate::folds::{Fold, Ordered};
 use crate::model::AutoModel;
 use crate::validation::Choice;
@@ -70,8 +71,9 @@ impl Fit for Auto {
                 format_args!("{:.3}", accepted.iter().sum::<f64>() / accepted.len() as f64),
             );
         }
-        let model = AutoModel::new(channels, cohort, choice.cohort_strength, calibration);
-        Ok(Fitted { model, report: report.with("cohort strength", choice.cohort_strength) })
+        let model = AutoModel::new(channels, cohort, choice.cohort, calibration);
+        let Strengths { gallery, probe } = choice.cohort;
+        Ok(Fitted { model, report: report.with("cohort strength", format_args!("gallery {gallery}, probe {probe}")) })
     }
 }
 

@@ -1,4 +1,4 @@
-//! Trying each channel on the folds, and choosing shapes, weights and the cohort's strength.
+//! Trying each channel on the folds, and choosing shapes, weights and the cohort's strengths.
 
 use crosspose_core::{Progress, Result, Vectors};
 use crosspose_linalg::product;
@@ -6,8 +6,8 @@ use crosspose_search::dot_products;
 use rayon::prelude::*;
 
 use crate::channel::{Candidate, Frame};
-use crate::cohort::{USUAL_STRENGTH, members, penalty, remoteness};
-use crate::folds::{Fold, Ordered};
+use crate::cohort::{Strengths, USUAL_STRENGTH, members, penalty, remoteness};
+use crate::folds::{Fold, Ordered, confusion};
 use crate::fusion::{FoldDistances, fuse};
 use crate::model::UNRELATED;
 use crate::params::Auto;
@@ -61,30 +61,40 @@ impl Trial {
         sum
     }
 
-    fn normalised(&self, fold: &Fold, strength: f32) -> Vec<f32> {
-        let penalties: Vec<f32> = self
-            .cohort
-            .rows()
-            .iter()
-            .map(|row| penalty(remoteness(row, &fold.cohort_identities), UNRELATED, strength))
-            .collect();
+    fn normalised(&self, fold: &Fold, strengths: Strengths) -> Vec<f32> {
+        let whole = |row| penalty(remoteness(row, &fold.cohort_identities), UNRELATED, 1.0);
+        let penalties: Vec<f32> = self.cohort.rows().iter().map(whole).collect();
         let (gallery, probes) = penalties.split_at(fold.gallery.len());
         let correct = |(pair, distance): (usize, &f32)| {
-            distance + gallery[pair % gallery.len()] + probes.get(pair / gallery.len()).unwrap_or(&0.0)
+            let probe = probes.get(pair / gallery.len()).unwrap_or(&0.0);
+            distance + strengths.gallery * gallery[pair % gallery.len()] + strengths.probe * probe
         };
         self.pairs.iter().enumerate().map(correct).collect()
     }
 }
 
-fn normalised(trials: &[Trial], folds: &[Fold], strength: f32) -> FoldDistances {
-    trials.iter().zip(folds).map(|(trial, fold)| trial.normalised(fold, strength)).collect()
+fn normalised(trials: &[Trial], folds: &[Fold], strengths: Strengths) -> FoldDistances {
+    trials.iter().zip(folds).map(|(trial, fold)| trial.normalised(fold, strengths)).collect()
+}
+
+/// For ranking, which the probe's strength cannot change.
+fn ranked(trials: &[Trial], folds: &[Fold], strength: f32) -> FoldDistances {
+    normalised(trials, folds, Strengths { gallery: strength, probe: 0.0 })
+}
+
+/// The gallery's strength that ranks best, and then the probe's that best tells mates from strangers.
+fn best_strengths(trials: &[Trial], folds: &[Fold]) -> Result<Strengths> {
+    let [none, weak, usual, strong] = [0.0, 0.5, 1.0, 1.5].map(|share| share * USUAL_STRENGTH);
+    let (gallery, _) = least_loss([none, weak, usual].into_iter(), folds, |own| Ok(ranked(trials, folds, own)))?;
+    let options = [none, weak, usual, strong].map(|probe| Strengths { gallery, probe });
+    Ok(options.into_iter().min_by_key(|&own| confusion(folds, &normalised(trials, folds, own))).unwrap_or_default())
 }
 
 /// What validation chose.
 pub(crate) struct Choice {
     /// A candidate's index, its shape and its share of the distance.
     pub channels: Vec<(usize, Shape, f32)>,
-    pub cohort_strength: f32,
+    pub cohort: Strengths,
     /// Of the choice as a whole. Empty if nothing could be validated.
     pub distances: FoldDistances,
 }
@@ -113,21 +123,19 @@ impl Auto {
         if tried.is_empty() {
             let count = if self.fusion { candidates.len() } else { 1 };
             let channels = (0..count).map(|index| (index, Shape::USUAL, 1.0 / count as f32)).collect();
-            return Ok(Choice { channels, cohort_strength: 0.0, distances: Vec::new() });
+            return Ok(Choice { channels, cohort: Strengths::default(), distances: Vec::new() });
         }
 
-        let all: Vec<FoldDistances> = tried.iter().map(|(.., trials)| normalised(trials, folds, strength)).collect();
+        let all: Vec<FoldDistances> = tried.iter().map(|(.., trials)| ranked(trials, folds, strength)).collect();
         let shares = shares(fuse(&all, folds, FUSION_PENALTY)?.weights);
         let kept: Vec<_> = tried.iter().zip(shares).filter(|(_, share)| *share > 0.0).collect();
         let sum = |fold: usize| {
             Trial::weighted_sum(&kept.iter().map(|((.., trials), share)| (*share, &trials[fold])).collect::<Vec<_>>())
         };
         let fused: Vec<Trial> = (0..folds.len()).map(sum).collect();
-        let (cohort_strength, _) = least_loss([0.0, strength / 2.0, strength].into_iter(), folds, |strength| {
-            Ok(normalised(&fused, folds, strength))
-        })?;
+        let cohort = if self.cohort { best_strengths(&fused, folds)? } else { Strengths::default() };
         let channels = kept.iter().map(|((index, shape, ..), share)| (*index, *shape, *share)).collect();
-        Ok(Choice { channels, cohort_strength, distances: normalised(&fused, folds, cohort_strength) })
+        Ok(Choice { channels, cohort, distances: normalised(&fused, folds, cohort) })
     }
 
     /// None if the channel's values do not vary.
@@ -168,7 +176,7 @@ impl Auto {
             decomposed.par_iter().zip(folds).map(trial).collect()
         };
         let (shape, loss) =
-            least_loss(Shape::all(), folds, |shape| Ok(normalised(&trials(shape, false)?, folds, strength)))?;
+            least_loss(Shape::all(), folds, |shape| Ok(ranked(&trials(shape, false)?, folds, strength)))?;
         Ok(Some((shape, loss, trials(shape, true)?)))
     }
 }

@@ -158,7 +158,8 @@ pub fn peers(sources: &Sources, section: &mut Section) -> Result<()> {
 pub fn splits(sources: &Sources, section: &mut Section) -> Result<()> {
     section.note(&format!(
         "{SPLITS} random halvings of the identities, with a frontal gallery and every other pose as probes. Intervals are \
-         95%, resampling identities. {PEER} With DINOv2 the peer has the class token."
+         95%, resampling identities. {PEER} With DINOv2 there are two peers: one on the class token, as is usual, and \
+         one on the pooling that `auto` gets."
     ));
     section.note(
         "Low-resolution probes have a third of the resolution that the features see: 75 pixels for DINOv2, and 11 for \
@@ -166,30 +167,34 @@ pub fn splits(sources: &Sources, section: &mut Section) -> Result<()> {
          size, and the peer has not. The peer is picked again at each resolution.",
     );
     section.note(
-    "The last table leaves half of the test identities out of the gallery, with `--far 0.05`. A stranger is accepted \
-     if it is given any identity. A mate is missed if it is not first, or is called unknown.",
-);
+        "The last table leaves half of the test identities out of the gallery, with `--far 0.05`. A stranger is accepted \
+         if it is given any identity. A mate is missed if it is not first, or is called unknown.",
+    );
     let mut strangers =
         Grid::new("At a false accept rate of 5% (%)", "Set and features", ["Strangers accepted", "Mates missed"]);
     let header = ["Tuned peer", "auto", "Interval from", "to", "auto's errors, % of the peer's"];
     let mut tables = ["Rank-1 (%), sharp probes", "Rank-1 (%), low-resolution probes"]
         .map(|title| Grid::new(title, "Set and features", header));
     for &(name, kind) in &ROWS[1..] {
-        let usual = Set::load(sources, section, (name, if kind == Dinov2 { ClassToken } else { kind }))?;
-        let Some((set, usual)) = Set::load(sources, section, (name, kind))?.zip(usual) else { continue };
+        let Some(set) = Set::load(sources, section, (name, kind))? else { continue };
+        let usual = if kind == Dinov2 { Set::load(sources, section, (name, ClassToken))? } else { None };
         // Each split is followed by its open-set twin, which has the same training rows and so shares its model.
         let (closed, open) = (set.random_splits(0.0)?, set.random_splits(0.5)?);
         let twins: Vec<Protocol> = closed.iter().zip(open).flat_map(|(closed, open)| [closed.clone(), open]).collect();
         let trials = set.run(&twins, Auto, &Settings::default())?;
         let summary =
             |trials: &[Assessment]| Summary::new("auto", &trials.iter().step_by(2).cloned().collect::<Vec<_>>(), &[]);
-        for ((table, trials), peer) in tables.iter_mut().zip(&trials).zip(usual.best_peer(&closed)?) {
-            let Summary { rank1, rank1_interval: [from, to], .. } = summary(trials);
-            table.push(
-                &set.label,
-                &[peer, 100.0 * rank1, 100.0 * from, 100.0 * to, error_ratio(100.0 * rank1, peer)],
-                &[],
-            );
+        for rival in usual.iter().chain([&set]) {
+            let label =
+                if rival.kind == kind { set.label.clone() } else { format!("{}; peer on the class token", set.label) };
+            for ((table, trials), peer) in tables.iter_mut().zip(&trials).zip(rival.best_peer(&closed)?) {
+                let Summary { rank1, rank1_interval: [from, to], .. } = summary(trials);
+                table.push(
+                    &label,
+                    &[peer, 100.0 * rank1, 100.0 * from, 100.0 * to, error_ratio(100.0 * rank1, peer)],
+                    &[],
+                );
+            }
         }
         let Summary { decisions, .. } = summary(&trials[0][1..]);
         let rates = [decisions.and_then(|found| found.fpir), decisions.map(|found| found.fnir)];
