@@ -61,6 +61,12 @@ def search() -> None:
     save(report(*(partial(top_ten, index, probes, block) for block in FAISS_BLOCKS)))
 
 
+def our_search() -> None:
+    import crosspose
+
+    save(report(partial(crosspose.Index(np.load("gallery.npy")).search, np.load("probes.npy"), 10))[0])
+
+
 def write_index() -> None:
     import faiss
 
@@ -111,6 +117,14 @@ def fit(method: str) -> None:
     }
     mapped = x[:10] @ report(runs[method])
     save(reference.distances(mapped, mapped))
+
+
+def our_fit(method: str) -> None:
+    import crosspose
+
+    x, (identity, pose) = np.load("samples.npy"), np.load("labels.npy").T
+    estimator = {"adpr": crosspose.ADPR, "kissme": crosspose.KISSME, "auto": crosspose.Auto}[method]()
+    save(report(partial(estimator.fit, x, identity, pose)).distances(x[:10], x[:10]))
 
 
 def aam(pairs: str) -> None:
@@ -206,5 +220,4 @@ def network(name: str, runtime: str) -> None:
 
 
 if __name__ == "__main__":
-    cases: list[Callable[..., None]] = [search, write_index, read_and_search, process, fit, aam, pixels, sift, network]
-    next(case for case in cases if case.__name__ == sys.argv[1])(*sys.argv[2:])
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -13,11 +13,13 @@ pub fn has(flag: &str) -> bool {
     field("flags").is_some_and(|flags| flags.split(' ').any(|own| own == flag))
 }
 
-/// Such as "AMD EPYC (AVX-512), 2 threads, linux".
+/// Such as "AMD EPYC, family 26 (AVX-512), 2 threads, linux".
 pub fn describe() -> String {
     let vectors = [("avx512f", " (AVX-512)"), ("avx2", " (AVX2, no AVX-512)")].into_iter().find(|(flag, _)| has(flag));
     let (name, threads) = (field("model name").unwrap_or(std::env::consts::ARCH.into()), rayon::current_num_threads());
-    format!("{name}{}, {threads} threads, {}", vectors.map_or("", |(_, name)| name), std::env::consts::OS)
+    // Virtual machines give many generations one name.
+    let family = field("cpu family").map(|family| format!(", family {family}")).unwrap_or_default();
+    format!("{name}{family}{}, {threads} threads, {}", vectors.map_or("", |(_, name)| name), std::env::consts::OS)
 }
 
 /// The least time in seconds of as many runs as fit in `budget` seconds, and at least one.

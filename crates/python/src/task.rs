@@ -56,20 +56,7 @@ impl Task {
     ) -> Result<T> {
         let views = samples.iter().map(|samples| samples.view()).collect::<crosspose::Result<Vec<_>>>()?;
         Ok(detached(py, || {
-            let (source, own) = self.parse().map_err(|usage| {
-                let message = usage.to_string();
-                invalid(
-                    message
-                        .trim_start_matches("error: ")
-                        .split("\n\nUsage")
-                        .next()
-                        .unwrap_or_default()
-                        .split("\n\nFor more")
-                        .next()
-                        .unwrap_or_default()
-                        .trim_end(),
-                )
-            })?;
+            let (source, own) = self.parse().map_err(|error| invalid(without_usage(&error)))?;
             let pictures: Vec<_> = views.iter().map(|view| |row| view.picture(row)).collect();
             let inputs = views.iter().zip(&pictures).map(|(view, picture)| view.input(&source, picture));
             let progress =
@@ -90,4 +77,11 @@ impl Task {
         let matches = command.no_binary_name(true).disable_help_flag(true).try_get_matches_from(&self.options)?;
         Ok((Source::from_arg_matches(&matches)?, O::from_arg_matches(&matches)?))
     }
+}
+
+/// The cause and any tip, which are all that a Python caller can use.
+fn without_usage(error: &clap::Error) -> String {
+    let message = error.to_string();
+    let lines = message.trim_start_matches("error: ").lines().take_while(|line| !line.starts_with("Usage"));
+    lines.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("; ")
 }

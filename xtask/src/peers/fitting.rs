@@ -11,14 +11,14 @@ use super::scratch::{BUDGET_SECONDS, Scratch};
 use super::{race, race_table};
 use crate::machine::best_time;
 
-fn save(scratch: &Scratch, set: &Posed) -> Result<()> {
+pub fn save(scratch: &Scratch, set: &Posed) -> Result<()> {
     let labels: Vec<f32> =
         set.identities.iter().zip(&set.poses).flat_map(|(&identity, &pose)| [identity as f32, pose as f32]).collect();
     scratch.save("labels.npy", Rows::new(&labels, 2))?;
     scratch.save("samples.npy", set.features.rows())
 }
 
-fn distances(matcher: &dyn Matcher, probes: Rows<'_>, gallery: Rows<'_>) -> Result<Vectors> {
+pub fn distances(matcher: &dyn Matcher, probes: Rows<'_>, gallery: Rows<'_>) -> Result<Vectors> {
     Ok(matcher.distances(
         &matcher.encode(Side::Probe, Samples::new(probes))?,
         &matcher.encode(Side::Gallery, Samples::new(gallery))?,
@@ -26,7 +26,7 @@ fn distances(matcher: &dyn Matcher, probes: Rows<'_>, gallery: Rows<'_>) -> Resu
 }
 
 /// The best time of `run`, and its last result.
-fn timed<T>(mut run: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
+pub fn timed<T>(mut run: impl FnMut() -> Result<T>) -> Result<(f64, T)> {
     let mut last = None;
     let time = best_time(BUDGET_SECONDS, || last = Some(run()));
     Ok((time, last.expect("it runs at least once")?))

@@ -4,6 +4,7 @@ mod commands;
 mod features;
 mod fitting;
 mod large_gallery;
+mod python;
 mod scratch;
 mod searching;
 
@@ -17,11 +18,12 @@ use self::scratch::Scratch;
 
 type Group = fn(&Scratch) -> Result<TextTable>;
 
-const GROUPS: [(&str, Group); 7] = [
+const GROUPS: [(&str, Group); 8] = [
     ("search", searching::in_memory),
     ("identify", searching::whole_process),
     ("fit", fitting::against_peers),
     ("features", features::against_peers),
+    ("python", python::against_rust),
     ("methods", commands::methods),
     ("commands", commands::commands),
     ("gallery", large_gallery::ten_million),
@@ -29,7 +31,7 @@ const GROUPS: [(&str, Group); 7] = [
 
 #[derive(Args)]
 pub struct BenchPeers {
-    /// Run only these of search, identify, fit, features, methods, commands and gallery
+    /// Run only these of search, identify, fit, features, python, methods, commands and gallery
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
     /// A folder that holds london/manifest.csv, for real images and templates

@@ -41,12 +41,16 @@ impl Scratch {
             finish(Command::new("python3").args(["-m", "venv"]).arg(&home))?;
             finish(Command::new(&own).args(["-m", "pip", "install"]).args(PACKAGES.split(' ')))?;
         }
-        finish(
-            Command::new(env!("CARGO")).args(["build", "--release", "--workspace"]).current_dir(crate::workspace()),
-        )?;
+        finish(Command::new(env!("CARGO")).args(["build", "--release"]).current_dir(crate::workspace()))?;
         let (python, crosspose) =
             (std::path::absolute(python.unwrap_or(own))?, std::env::current_exe()?.with_file_name("crosspose"));
         Ok(Self { folder: tempfile::tempdir_in(crosspose.with_file_name(""))?, python, crosspose, london })
+    }
+
+    /// Builds this checkout's Python package, and installs it beside the peers.
+    pub fn install_package(&self) -> Result<()> {
+        eprintln!("installing crosspose for {}", self.python.display());
+        finish(Command::new(&self.python).args(["-m", "pip", "install"]).arg(crate::workspace())).map(drop)
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -11,7 +11,7 @@ use super::scratch::{BUDGET_SECONDS, Scratch};
 use super::{race, race_table};
 use crate::machine::best_time;
 
-const SIZES: [(usize, usize); 3] = [(1_000, 128), (100_000, 256), (1_000_000, 128)];
+pub const SIZES: [(usize, usize); 3] = [(1_000, 128), (100_000, 256), (1_000_000, 128)];
 const TOP: usize = 10;
 
 /// As many rows as are wanted, each on the line through two real templates, with a little noise.
@@ -26,6 +26,24 @@ fn like_real(real: &Vectors, rows: usize, width: usize, seed: u64) -> Vectors {
     values
 }
 
+/// The times of these cases of peers.py, whose answers must be ours, and our own.
+pub fn time_search(scratch: &Scratch, gallery: &Vectors, probes: &Vectors, cases: &[&str]) -> Result<(Vec<f64>, f64)> {
+    let index = Index::new(gallery.rows(), (0..gallery.len() as u64).collect::<Vec<_>>());
+    let search = || {
+        let mut search = Search::new(&Euclidean, probes.rows(), TOP);
+        search.scan_index(&index);
+        search.finish()
+    };
+    scratch.save("gallery.npy", gallery.rows())?;
+    scratch.save("probes.npy", probes.rows())?;
+    let distances: Vec<f32> = search().concat().iter().map(|found| found.distance).collect();
+    let checked = |case: &&str| {
+        let time = scratch.peer(case)?;
+        scratch.require_close(Rows::new(&distances, TOP), 1e-4).map(|()| time)
+    };
+    Ok((cases.iter().map(checked).collect::<Result<_>>()?, best_time(BUDGET_SECONDS, search)))
+}
+
 pub fn in_memory(scratch: &Scratch) -> Result<TextTable> {
     let (input, job) = (Input::images(scratch.london.clone()), Job::default());
     let real = Training { method: Method::Adpr, ..Training::default() }.train(&input, &job)?.embed(
@@ -38,25 +56,13 @@ pub fn in_memory(scratch: &Scratch) -> Result<TextTable> {
         let draw = |rows, seed| {
             if kind == "Gaussian" { gaussian(rows, width, seed) } else { like_real(&real, rows, width, seed) }
         };
-        let (gallery, identities) = (draw(rows, 0), (0..rows as u64).collect::<Vec<_>>());
-        let index = Index::new(gallery.rows(), &identities);
-        scratch.save("gallery.npy", gallery.rows())?;
+        let gallery = draw(rows, 0);
         for probes in [1, 1000].map(|count| draw(count, 7)) {
-            let search = || {
-                let mut search = Search::new(&Euclidean, probes.rows(), TOP);
-                search.scan_index(&index);
-                search.finish()
-            };
-            scratch.save("probes.npy", probes.rows())?;
-            let (theirs, ours) = (scratch.peer("search")?, best_time(BUDGET_SECONDS, search));
-            scratch.require_close(
-                Rows::new(&search().concat().iter().map(|found| found.distance).collect::<Vec<_>>(), TOP),
-                1e-4,
-            )?;
+            let (faiss, ours) = time_search(scratch, &gallery, &probes, &["search"])?;
             table.rows.push(race(
                 &format!("{kind}, {rows} x {width}, {} at once", probes.len()),
                 "faiss",
-                theirs,
+                faiss[0],
                 ours,
             ));
         }

@@ -206,6 +206,21 @@ fn models_and_galleries_are_for_their_owner_alone() {
 }
 
 #[test]
+#[cfg(unix)]
+fn bash_completes_commands_and_options() {
+    let desk = Desk::new();
+    desk.write("completions", desk.run("completions bash"));
+    for (typed, expected) in [("ide", "identify\n"), ("identify --to", "--top\n"), ("gallery exp", "export\n")] {
+        let script = format!(
+            "source completions; COMP_WORDS=(crosspose {typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+             _crosspose crosspose ${{COMP_WORDS[COMP_CWORD]}} ${{COMP_WORDS[COMP_CWORD - 1]}}; echo ${{COMPREPLY[@]}}"
+        );
+        let output = std::process::Command::new("bash").args(["-c", &script]).current_dir(desk.path("")).output();
+        assert_eq!(String::from_utf8(output.unwrap().stdout).unwrap(), expected);
+    }
+}
+
+#[test]
 fn a_closed_pipe_ends_quietly() {
     let desk = Desk::with_photos();
     let (reader, writer) = std::io::pipe().unwrap();
