@@ -57,7 +57,7 @@ pub(crate) struct Cohort {
     pub typical: f32,
     pub strength: f32,
     /// Where it differs from the gallery's. It changes no ranking, only which probes pass a threshold.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub probe_strength: Option<f32>,
 }
 

@@ -29,6 +29,8 @@ fn version_1_files_give_the_answers_that_they_gave_when_written() {
     let close = |a: &Value, b: &Value| (a.as_f64().unwrap() / b.as_f64().unwrap() - 1.0).abs() < 1e-3;
     for (model, distance) in expected["verify"].as_object().unwrap() {
         assert!(close(&desk.json(&format!("verify {model} side.png front.png"))[0]["distance"], distance), "{model}");
+        // A gallery knows its model by these bytes.
+        assert!(Model::load(&desk.path(model)).unwrap().to_bytes() == desk.read(model), "{model}");
     }
     let found = desk.json("identify heads.gallery side.png").remove(0);
     let pairs = found["matches"].as_array().unwrap().iter().zip(expected["identify"]["matches"].as_array().unwrap());
