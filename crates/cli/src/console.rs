@@ -9,7 +9,7 @@ use std::time::Duration;
 use crosspose::Job;
 use crosspose::core::{Progress, Step};
 use crosspose::eval::printable;
-use crosspose::gallery::{Added, without_passwords};
+use crosspose::gallery::{Added, shown, without_passwords};
 use indicatif::{ProgressBar, ProgressStyle};
 
 /// Skipped samples past this many are only counted.
@@ -82,11 +82,6 @@ impl Console {
 
 pub fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
-}
-
-/// A gallery's place, fit to print.
-pub fn shown(gallery: &Path) -> String {
-    without_passwords(&gallery.to_string_lossy())
 }
 
 pub fn added(Added { templates, duplicates }: Added, gallery: &Path) -> String {

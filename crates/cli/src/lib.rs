@@ -17,6 +17,7 @@ use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 
 use clap::Parser;
+use crosspose::gallery::without_passwords;
 
 use crate::commands::Command;
 use crate::console::Console;
@@ -37,8 +38,9 @@ pub fn run(words: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> u8 {
     let command = match Cli::try_parse_from(words) {
         Ok(cli) => cli.command,
         Err(usage) => {
+            let (plain, masked) = (usage.to_string(), without_passwords(&usage.to_string()));
             // There is nowhere left to report a failure to.
-            drop(usage.print());
+            drop(if masked == plain { usage.print() } else { writeln!(io::stderr(), "{}", masked.trim_end()) });
             return usage.exit_code() as u8;
         }
     };

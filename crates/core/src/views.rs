@@ -1,6 +1,7 @@
 //! The training set as methods with a map for each pose see it.
 
 use crosspose_linalg::{Mat, MatRef, Pca, centred, column_means, gather_rows, product};
+use rayon::prelude::*;
 
 use crate::error::{Error, Result};
 use crate::linear_map::LinearMap;
@@ -85,7 +86,9 @@ impl PoseViews {
             let view = View::new(gather_rows(reduced.as_ref(), rows).as_ref(), identities, data.identity_count(), own)?;
             if view.samples.norm_max() > 0.0 { Ok(view) } else { Err(Error::NoVariation { pose: Some(pose) }) }
         };
-        let views: Vec<View> = regions.members().iter().zip(regions.centres()).map(view).collect::<Result<_>>()?;
+        // Collected in order first, so that it is always the first pose's error that is reported.
+        let views: Vec<Result<View>> = regions.members().par_iter().zip(regions.centres()).map(view).collect();
+        let views: Vec<View> = views.into_iter().collect::<Result<_>>()?;
         if !views.iter().enumerate().any(|(index, a)| views[..index].iter().any(|b| a.pairs_with(b) > 0.0)) {
             return Err(Error::NoCrossPosePairs);
         }

@@ -30,9 +30,11 @@ pub(crate) enum Treatment {
 pub(crate) type Treatments<'a> = &'a (dyn Fn(usize) -> Treatment + Sync);
 
 /// Whether softening lowers this sample's resolution when it trains. One sample in three is picked, by its labels and
-/// its file's name, so the choice does not depend on the order or the form of the input.
+/// its file's name, so the choice does not depend on the order or the form of the input. A picture in memory has no name,
+/// and goes by its row.
 pub fn is_softened(record: &Record) -> bool {
-    let name = record.path.as_deref().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+    let name = record.path.as_deref().and_then(Path::file_name);
+    let name = name.map_or_else(|| record.row.unwrap_or(0).to_string().into(), |name| name.to_string_lossy());
     let (identity, pose) = (record.identity.as_deref().unwrap_or_default(), record.pose.as_ref().map(Pose::to_string));
     xxh3_64(format!("{identity}/{}/{name}", pose.unwrap_or_default()).as_bytes()).is_multiple_of(3)
 }
@@ -128,4 +130,15 @@ pub(crate) fn require_images(listing: &Listing, rows: &[usize]) -> Result<()> {
         })
     };
     rows.iter().try_for_each(|&row| require(row).map_err(|error: Error| error.at(listing.place(row))))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_third_of_one_identitys_unnamed_pictures_are_softened() {
+        let record = |row| Record { identity: Some("ada".into()), row: Some(row), ..Record::default() };
+        assert!((80..120).contains(&(0..300).map(record).filter(is_softened).count()));
+    }
 }

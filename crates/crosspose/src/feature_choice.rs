@@ -34,11 +34,11 @@ impl FeatureChoice {
         if input.ready().is_none() {
             let (names, pooling) =
                 if method == Method::Auto { ("dinov2", Pooling::Stripes) } else { ("pixels", Pooling::Class) };
-            let names = choice.names.get_or_insert_with(|| names.into()).to_lowercase();
-            choice
-                .soften
-                .get_or_insert(method == Method::Auto && ["dinov2", "onnx:"].iter().any(|name| names.contains(name)));
-            if names.contains("dinov2") {
+            let names = choice.names.get_or_insert_with(|| names.into());
+            choice.soften.get_or_insert(
+                method == Method::Auto && ["dinov2", "onnx"].iter().any(|kind| Recipe::includes(names, kind)),
+            );
+            if Recipe::includes(names, "dinov2") {
                 choice.options.pooling.get_or_insert(pooling);
             }
         }
@@ -105,9 +105,7 @@ impl FeatureChoice {
         let width = |groups: &[Vec<Group>]| groups.iter().flatten().map(|group| group.length).sum();
         // Ready vectors show by their length how they were pooled.
         for pooling in [Pooling::Stripes, Pooling::Mean].into_iter().filter(|_| self.options.pooling.is_none()) {
-            if names.to_lowercase().contains("dinov2")
-                && input.ready().is_some_and(|(_, found)| found != width(&groups))
-            {
+            if Recipe::includes(names, "dinov2") && input.ready().is_some_and(|(_, found)| found != width(&groups)) {
                 recipe =
                     Recipe::new(names, &RecipeOptions { pooling: Some(pooling), ..self.options.clone() }, &shapes)?;
                 groups = recipe.groups(job.weights.as_deref())?;
@@ -119,7 +117,10 @@ impl FeatureChoice {
             length,
             image: side.map(|side| ImageShape { side, planes: length / side.pow(2) }),
         };
-        let weigh = |(groups, weight): (Vec<_>, f64)| groups.into_iter().map(move |group| (block(group), weight));
+        let weigh = |(groups, weight): (Vec<_>, f64)| {
+            let share = weight / groups.len() as f64;
+            groups.into_iter().map(move |group| (block(group), share))
+        };
         let groups = groups.into_iter().zip(weights).flat_map(weigh).collect();
         Ok(FeatureReader { recipe: Some(recipe), extractor, groups })
     }

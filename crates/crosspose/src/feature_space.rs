@@ -97,7 +97,7 @@ pub struct FeatureSpace {
 
 impl FeatureSpace {
     /// Ready vectors of `width` values, taken as they are.
-    pub fn ready(width: usize) -> Self {
+    pub(crate) fn ready(width: usize) -> Self {
         Self { recipe: None, groups: vec![Group { length: width, scale: 1.0 }] }
     }
 

@@ -21,7 +21,10 @@ pub struct Job<'a> {
 
 /// The networks that were last loaded, so that the same features do not load them again. Clones share them.
 #[derive(Clone, Default)]
-pub struct Networks(Arc<Mutex<Option<Arc<Extractor>>>>);
+pub struct Networks(Arc<Mutex<Vec<Arc<Extractor>>>>);
+
+/// Enough for a service that alternates between a few models.
+const KEPT_RECIPES: usize = 4;
 
 impl Default for Job<'_> {
     fn default() -> Self {
@@ -32,14 +35,16 @@ impl Default for Job<'_> {
 impl Job<'_> {
     pub(crate) fn extractor(&self, recipe: &Recipe) -> Result<Arc<Extractor>, Error> {
         let last = || self.networks.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(extractor) = last().clone().filter(|extractor| extractor.recipe() == recipe) {
-            return Ok(extractor);
+        if let Some(extractor) = last().iter().find(|extractor| extractor.recipe() == recipe) {
+            return Ok(extractor.clone());
         }
         let report = |done: u64, total: u64| {
             drop(self.progress.step("downloading weights (KiB)", done as usize >> 10, total as usize >> 10))
         };
         let extractor = Arc::new(Extractor::new(recipe, self.weights.as_deref(), &report)?);
-        *last() = Some(extractor.clone());
+        let mut kept = last();
+        kept.insert(0, extractor.clone());
+        kept.truncate(KEPT_RECIPES);
         Ok(extractor)
     }
 

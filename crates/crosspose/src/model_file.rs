@@ -67,7 +67,7 @@ impl Model {
 
     /// Writes a model file that only its owner can read. What was there stays until the new file is whole.
     pub fn save(&self, file: &Path) -> Result<()> {
-        Output::for_model(file, &[])?.write(|out| out.write_all(&self.to_bytes()))
+        Output::for_model(file, &[])?.apart_from_data()?.write(|out| out.write_all(&self.to_bytes()))
     }
 }
 

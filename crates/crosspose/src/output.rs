@@ -1,5 +1,6 @@
 //! Files that appear whole or not at all.
 
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
@@ -10,6 +11,8 @@ use tempfile::NamedTempFile;
 use crate::error::Result;
 use crate::model_file::is_model;
 
+const GALLERY_START: &[u8] = b"SQLite format 3\0";
+
 /// A place that was found fit to write to, before the long work that fills it.
 ///
 /// The file is readable by its owner alone, since features, scores and thumbnails can all be biometric data.
@@ -19,12 +22,20 @@ pub struct Output {
 }
 
 pub(crate) fn first_bytes(file: &Path) -> io::Result<Vec<u8>> {
+    // Closing a gallery's file would release the locks that this process holds on it, so one in use is not opened.
+    let real = file.canonicalize()?;
+    if ["-wal", "-shm"]
+        .into_iter()
+        .all(|suffix| Path::new(&OsString::from_iter([real.as_os_str(), suffix.as_ref()])).exists())
+    {
+        return Ok(GALLERY_START.into());
+    }
     let mut start = Vec::new();
     File::open(file)?.take(64).read_to_end(&mut start).map(|_| start)
 }
 
 pub(crate) fn is_gallery(start: &[u8]) -> bool {
-    start.starts_with(b"SQLite format 3\0")
+    start.starts_with(GALLERY_START)
 }
 
 impl Output {

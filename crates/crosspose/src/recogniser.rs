@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crosspose_core::{Matcher, Side, Step};
 use crosspose_dataset::Split;
-use crosspose_gallery::{Added, Design, Entry, Gallery, Progress, Query, without_passwords};
+use crosspose_gallery::{Added, Design, Entry, Gallery, Progress, Query, shown};
 use serde::Serialize;
 
 use crate::error::Result;
@@ -85,8 +85,7 @@ impl Recogniser {
     /// Opens a gallery file, or a `postgres://` URL.
     pub fn open(place: &Path) -> Result<Self> {
         let gallery = Gallery::open(place)?;
-        let model =
-            Model::from_bytes(&gallery.design().model, Path::new(&without_passwords(&place.to_string_lossy())))?;
+        let model = Model::from_bytes(&gallery.design().model, Path::new(&shown(place)))?;
         Ok(Self { gallery, model, approximate: false })
     }
 

@@ -49,9 +49,10 @@ impl Training {
     pub(crate) fn check_labels(&self, method: Method, input: &Input, rows: &[usize]) -> Result<()> {
         self.rule.map(Rule::checked).transpose()?;
         if matches!(self.rule, Some(Rule::FalseAcceptRate(_))) && !method.has_steady_scale(&self.settings) {
+            let mend = if self.settings.no_unit_length { "without --no-unit-length" } else { "--with unit-length" };
             return Err(Error::Options(format!(
                 "{method}'s distances grow with its training set, so a threshold found on part of it would be wrong; with --far, \
-                 keep templates at unit length (--with unit-length), or use auto"
+                 keep templates at unit length ({mend}), or use auto"
             )));
         }
         if method == Method::Nearest {
@@ -121,7 +122,11 @@ impl Training {
             (self.label(method, input, rows, samples.as_ref())?, |error| Error::from(error).at(input.listing.whole()));
         let fit = |data: &TrainingSet<'_>| method.fit(&settings, data, job.progress);
         let Fitted { model, report } = fit(&data).map_err(blame)?;
-        let report = report.with("training samples", data.len()).with("training identities", data.identity_count());
+        let mut report = report.with("training samples", data.len()).with("training identities", data.identity_count());
+        let unplaced = rows.iter().find(|&&row| !matches!(input.pose(row, &self.poses), Ok(Some(_))));
+        if let Some(&row) = unplaced.filter(|_| rows.iter().any(|&row| input.listing.records()[row].pose.is_some())) {
+            report = report.with("poses", format_args!("ignored, since {} has no angle", input.listing.name(row)));
+        }
 
         let mut model = Model::new(method, space, self.poses.clone(), Fitted { model, report });
         model.decision.rule = self.rule.or(model.decision.rule);

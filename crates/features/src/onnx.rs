@@ -1,6 +1,7 @@
 //! The user's own network, run by rten.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use rten::{Dimension, Model, ModelOptions, NodeId, ValueView};
 
@@ -22,9 +23,20 @@ pub(crate) struct Onnx {
     width: usize,
 }
 
+/// A fork inherits the runtime's pool without its threads, and would wait for them for ever.
+fn require_own_threads() -> Result<()> {
+    static FIRST_PROCESS: OnceLock<u32> = OnceLock::new();
+    if *FIRST_PROCESS.get_or_init(std::process::id) == std::process::id() {
+        return Ok(());
+    }
+    let problem = "an ONNX network cannot run in a fork of a process that has used one; start processes by \"spawn\"";
+    Err(Error::Recipe(problem.into()))
+}
+
 impl Onnx {
     /// `elsewhere` is the network, or a folder that holds it, if it has moved since training.
     pub fn load(file: &Path, sha256: &str, network: &Network, elsewhere: Option<&Path>) -> Result<Self> {
+        require_own_threads()?;
         let moved = elsewhere
             .map(|place| if place.is_dir() { place.join(file.file_name().unwrap_or_default()) } else { place.into() });
         let file = &moved.filter(|moved| moved.exists() || !file.exists()).unwrap_or_else(|| file.into());
@@ -83,6 +95,7 @@ impl Backbone for Onnx {
     }
 
     fn embed(&self, picture: &Picture) -> Result<Vec<f32>> {
+        require_own_threads()?;
         let Network { mean, deviation, bgr, .. } = self.network;
         let picture = picture.resized(self.size, Filter::Bicubic);
         let picture = if self.channels == 1 { picture.grey().into_owned() } else { picture };

@@ -145,7 +145,12 @@ pub struct Recipe {
 impl Recipe {
     /// Whether these features would use landmarks, given some.
     pub fn wants_landmarks(names: &str, options: &RecipeOptions) -> bool {
-        options.align || split_names(names).iter().any(|name| name.eq_ignore_ascii_case("sift"))
+        options.align || Self::includes(names, "sift")
+    }
+
+    /// Whether `names` has a part of this kind, such as `dinov2` or `onnx`, whatever any file in it is called.
+    pub fn includes(names: &str, kind: &str) -> bool {
+        split_names(names).iter().any(|name| name.split(':').next().is_some_and(|own| own.eq_ignore_ascii_case(kind)))
     }
 
     /// From names such as `pixels`, `onnx:face.onnx` or `dinov2+color`. `shapes` are the training samples'

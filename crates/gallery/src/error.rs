@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use crate::place::without_passwords;
+use crate::place::shown;
 use crate::store::FORMAT_VERSION;
 
 /// Why a gallery cannot be used.
@@ -56,7 +56,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub(crate) type Outcome<T> = std::result::Result<T, Problem>;
 
 pub(crate) fn blame<T>(place: &Path, outcome: Outcome<T>) -> Result<T> {
-    outcome.map_err(|problem| Error { place: without_passwords(&place.to_string_lossy()), problem })
+    outcome.map_err(|problem| Error { place: shown(place), problem })
 }
 
 impl From<std::io::Error> for Problem {

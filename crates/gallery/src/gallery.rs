@@ -31,7 +31,7 @@ pub struct Gallery {
 
 impl std::fmt::Debug for Gallery {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Gallery({})", crate::without_passwords(&self.place.to_string_lossy()))
+        write!(f, "Gallery({})", crate::shown(&self.place))
     }
 }
 

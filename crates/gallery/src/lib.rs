@@ -29,6 +29,6 @@ mod store;
 
 pub use error::{Error, Problem, Result};
 pub use gallery::{Added, Gallery};
-pub use place::{is_database, without_passwords};
+pub use place::{is_database, shown, without_passwords};
 pub use snapshot::{Counts, Snapshot};
 pub use store::{Design, Entry, FORMAT_VERSION, Progress, Query};

@@ -9,6 +9,11 @@ pub fn is_database(place: &Path) -> bool {
     SCHEMES.iter().any(|scheme| place.to_string_lossy().to_ascii_lowercase().starts_with(scheme))
 }
 
+/// A place, fit to print.
+pub fn shown(place: &Path) -> String {
+    without_passwords(&place.to_string_lossy())
+}
+
 /// `text` with the passwords of any PostgreSQL URLs in it hidden. If a URL is malformed, it hides too much.
 pub fn without_passwords(text: &str) -> String {
     let after_scheme = |text: &str| {

@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 
-use crosspose::gallery::Problem;
+use crosspose::gallery::{Problem, without_passwords};
 use crosspose::{Error, dataset, features};
 use pyo3::PyErr;
 use pyo3::exceptions::PyValueError;
@@ -15,9 +15,10 @@ pub type Result<T> = std::result::Result<T, Failure>;
 impl<E: Into<Error>> From<E> for Failure {
     fn from(error: E) -> Self {
         let error = error.into();
+        let message = without_passwords(&error.to_string());
         Self(match system_kind(&error) {
-            Some(kind) => io::Error::new(kind, error.to_string()).into(),
-            None => PyValueError::new_err(error.to_string()),
+            Some(kind) => io::Error::new(kind, message).into(),
+            None => PyValueError::new_err(message),
         })
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crosspose::gallery::{Added, Counts, without_passwords};
+use crosspose::gallery::{Added, Counts, shown};
 use crosspose::{Answer, Recogniser};
 use crosspose_cli::options::Deciding;
 use pyo3::prelude::*;
@@ -18,7 +18,9 @@ type Answered = (String, Option<String>, Vec<(String, f32)>);
 
 #[pyclass(frozen, module = "crosspose._native")]
 pub struct Gallery {
-    recogniser: Mutex<Recogniser>,
+    /// Taken only when it is dropped.
+    recogniser: Option<Mutex<Recogniser>>,
+    process: u32,
     /// Without a password.
     #[pyo3(get)]
     place: String,
@@ -27,7 +29,7 @@ pub struct Gallery {
 impl Gallery {
     /// Only without the GIL, which the holder may be waiting for.
     fn lock(&self) -> MutexGuard<'_, Recogniser> {
-        self.recogniser.lock().unwrap_or_else(PoisonError::into_inner)
+        self.recogniser.as_ref().expect("it has not been dropped").lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn with<T: Send>(
@@ -36,6 +38,15 @@ impl Gallery {
         work: impl FnOnce(&mut Recogniser) -> crosspose::Result<T> + Send,
     ) -> Result<T> {
         Ok(detached(py, || work(&mut self.lock()))?)
+    }
+}
+
+impl Drop for Gallery {
+    /// A fork must not close what is still its parent's connection.
+    fn drop(&mut self) {
+        if self.process != std::process::id() {
+            std::mem::forget(self.recogniser.take());
+        }
     }
 }
 
@@ -50,7 +61,7 @@ impl Gallery {
             }
             None => Recogniser::open(&place),
         };
-        Ok(Self { recogniser: detached(py, open)?.into(), place: without_passwords(&place.to_string_lossy()) })
+        Ok(Self { recogniser: Some(detached(py, open)?.into()), process: std::process::id(), place: shown(&place) })
     }
 
     fn model(&self, py: Python<'_>) -> Result<Model> {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crosspose::core::Side;
-use crosspose::{Decision, Method, Output, SolverKind, Training};
+use crosspose::{Decision, Method, SolverKind, Training};
 use crosspose_cli::Facts;
 use crosspose_cli::options::{Deciding, Features, Learning};
 use pyo3::prelude::*;
@@ -46,9 +46,7 @@ impl Model {
     }
 
     fn save(&self, py: Python<'_>, file: PathBuf) -> Result<()> {
-        Ok(detached(py, || {
-            Output::for_model(&file, &[])?.apart_from_data()?.write(|out| out.write_all(&self.0.to_bytes()))
-        })?)
+        Ok(detached(py, || self.0.save(&file))?)
     }
 
     fn info(&self) -> String {

@@ -22,6 +22,8 @@ static NETWORKS: LazyLock<Networks> = LazyLock::new(Networks::default);
 pub struct Task {
     /// The call's keywords, as the command line would have them.
     options: Vec<OsString>,
+    /// Those too that are off or None, which must still be spelt right.
+    named: Vec<String>,
     cancelled: AtomicBool,
     warnings: Mutex<Vec<String>>,
 }
@@ -29,8 +31,8 @@ pub struct Task {
 #[pymethods]
 impl Task {
     #[new]
-    fn new(options: Vec<OsString>) -> Self {
-        Self { options, cancelled: false.into(), warnings: Mutex::default() }
+    fn new(options: Vec<OsString>, named: Vec<String>) -> Self {
+        Self { options, named, cancelled: false.into(), warnings: Mutex::default() }
     }
 
     fn cancel(&self) {
@@ -74,7 +76,10 @@ impl Task {
 
     fn parse<O: Args>(&self) -> std::result::Result<(Source, O), clap::Error> {
         let command = Source::augment_args(O::augment_args(Command::new("crosspose")));
-        let matches = command.no_binary_name(true).disable_help_flag(true).try_get_matches_from(&self.options)?;
+        let is_known = |flag: &&String| command.get_arguments().any(|own| own.get_long() == flag.strip_prefix("--"));
+        let unknown = self.named.iter().filter(|flag| !is_known(flag)).map(OsString::from);
+        let words: Vec<OsString> = unknown.chain(self.options.iter().cloned()).collect();
+        let matches = command.no_binary_name(true).disable_help_flag(true).try_get_matches_from(words)?;
         Ok((Source::from_arg_matches(&matches)?, O::from_arg_matches(&matches)?))
     }
 }

@@ -90,6 +90,7 @@ def test_errors_have_the_commands_message(cli, data):
         (FileNotFoundError, lambda: Model.load("absent.model"), "inspect absent.model"),
         (FileNotFoundError, lambda: Gallery("absent.gallery"), "gallery info absent.gallery"),
         (FileNotFoundError, lambda: crosspose.train("absent.csv"), "train absent.csv -o m"),
+        (FileNotFoundError, lambda: Model.load("postgres://a:s3cret@b"), "inspect postgres://a:s3cret@b"),
         (ValueError, lambda: Model.load("torn.model"), "inspect torn.model"),
         (ValueError, lambda: Gallery("set.gallery", "pca.model"), f"enroll set.gallery {arguments} --model pca.model"),
         (
@@ -116,3 +117,15 @@ def test_warnings_are_pythons(data):
     with pytest.warns(UserWarning, match="broken.png"):
         features = crosspose.extract(["broken.png", FIXTURES / "front.png"], "pixels", skip_broken=True)
     assert np.isnan(features).any(axis=1).tolist() == [True, False]
+
+
+def test_taking_an_open_gallery_for_a_model_loses_no_later_enrolment(cli, data):
+    gallery = Gallery("a.gallery", crosspose.Nearest().fit(*data))
+    gallery.enroll(data.X[0], "first")
+    for mistake in (Model.load, gallery.model.save):
+        with pytest.raises(ValueError, match="is a gallery"):
+            mistake("a.gallery")
+    # With no lock to see, this would take the log away from under the open gallery.
+    cli("gallery list a.gallery")
+    gallery.enroll(data.X[1], "second")
+    assert "second" in cli("gallery list a.gallery")

@@ -129,6 +129,9 @@ def with_nan(X):
         (lambda X, y, pose: ADPR().fit(X, y), "pose"),
         (lambda X, y, pose: ADPR().fit(X, y, pose[1:]), "83 poses"),
         (lambda X, y, pose: ADPR().fit(X, y, pose + np.inf), "not finite"),
+        (lambda X, y, pose: crosspose.train(X, y, cohort=False), "cohort"),
+        (lambda X, y, pose: crosspose.train(X, y, method="pca").distances(X, X, vectors=X), "vectors="),
+        (lambda X, y, pose: crosspose.extract(np.zeros((3, 8, 8), np.uint8), "pixels"), "channels last"),
         (lambda X, y, pose: crosspose.train(X), "identity="),
         (lambda X, y, pose: crosspose.train([], []), "no samples"),
         (lambda X, y, pose: crosspose.train(X, y, method="best"), "best"),
@@ -149,3 +152,23 @@ def with_nan(X):
 def test_bad_input_is_a_value_error_that_names_its_cause(call, message, data):
     with pytest.raises(ValueError, match=message):
         call(*data)
+
+
+def test_joined_parts_weigh_as_asked_however_many_runs_they_have():
+    X = np.random.default_rng(0).normal(size=(30, 768 + 16)) * np.repeat([1, 9, 50], [384, 384, 16])
+    options = {"features": "dinov2+pixels", "pooling": "mean", "image_size": 4, "feature_weights": [1, 0.25]}
+    variances = crosspose.train(X, np.arange(30), method="nearest", **options).embed(X).var(axis=0)
+    assert [part.sum() for part in np.split(variances, [384, 768])] == pytest.approx([0.5, 0.5, 0.25], rel=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["<u2", ">u2", "i4"])
+def test_pillows_deep_modes_keep_their_depth(kind):
+    depth = np.random.default_rng(0).integers(500, 3000, (20, 30)).astype(np.uint16)
+    expected = crosspose.extract(depth, "depth")
+    np.testing.assert_array_equal(crosspose.extract(Image.fromarray(depth.astype(kind)), "depth"), expected)
+
+
+def test_a_model_says_when_it_ignored_the_poses(data):
+    pose = [*data.pose[:7], None, *data.pose[8:]]
+    assert "row 7" in str(crosspose.XQDA().fit(data.X, data.y, pose).model_.info)
+    assert "ignored" not in str(crosspose.XQDA().fit(*data).model_.info)

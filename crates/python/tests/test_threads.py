@@ -3,10 +3,12 @@
 import faulthandler
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -40,6 +42,8 @@ def test_python_runs_during_native_work(piped_manifest):
 
 
 def test_ctrl_c_is_heard_during_native_work(piped_manifest):
+    # A shell starts its background jobs with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     heard = threading.Event()
 
     def interrupt():
@@ -54,10 +58,10 @@ def test_ctrl_c_is_heard_during_native_work(piped_manifest):
 
 
 def test_a_cancelled_enrolment_adds_nothing(data):
-    gallery, task = Gallery("a.gallery", KISSME().fit(*data)), crosspose._native.Task([])
+    gallery, task = Gallery("a.gallery", KISSME().fit(*data)), crosspose._native.Task([], [])
     task.cancel()
     with pytest.raises(ValueError, match="cancelled"):
-        gallery._native.enroll(task, crosspose._samples.gather(data.X, {}, data.y))
+        gallery._opened.enroll(task, crosspose._samples.gather(data.X, {}, data.y))
     assert len(gallery) == 0
 
 
@@ -82,3 +86,23 @@ def test_a_forked_process_has_threads_of_its_own():
     expected = nearest_rows(X)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(nearest_rows, [X]).get(timeout=60) == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_fork_refuses_what_it_cannot_share_and_leaves_it_to_its_parent(data):
+    # Its name must not be taken for the features of that name.
+    shutil.copy(Path(__file__).parents[2] / "features/tests/fixtures/tiny.onnx", "dinov2.onnx")
+    frame, gallery = np.zeros((8, 8, 3), np.uint8), Gallery("a.gallery", KISSME().fit(*data))
+    assert crosspose.extract(frame, "onnx:dinov2.onnx").shape == (1, 5)
+
+    def child():
+        with pytest.raises(ValueError, match="spawn"):
+            crosspose.extract(frame, "onnx:dinov2.onnx")
+        with pytest.raises(ValueError, match="fork"):
+            len(gallery)
+        gallery.close()
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0 and gallery.enroll(data.X[0], "ada") == (1, 0)

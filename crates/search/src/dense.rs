@@ -23,7 +23,7 @@ const MAX_INPUTS: usize = 1 << 14;
 pub(crate) type Pair = [i16; 2];
 
 /// A linear map that gives up precision for speed: a dot product is off by under `3.2e-5 √inputs` of the product of
-/// the two lengths, and usually by about `1e-5` of it. Lengths must be below 1e19.
+/// the two lengths, and usually by about `1e-5` of it. That holds for lengths of 0, and from 1e-18 to 1e18.
 #[derive(Debug, Clone)]
 pub struct Dense {
     outputs: usize,

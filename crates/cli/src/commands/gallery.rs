@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Subcommand;
 use crosspose::eval::printable;
-use crosspose::gallery::{Counts, FORMAT_VERSION, Gallery};
+use crosspose::gallery::{Counts, FORMAT_VERSION, Gallery, shown};
 use crosspose::{Model, Recogniser};
 use serde_json::json;
 
-use crate::console::{added, counted, shown};
+use crate::console::{added, counted};
 use crate::facts::Facts;
 
 #[derive(Subcommand)]

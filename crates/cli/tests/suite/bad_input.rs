@@ -153,3 +153,11 @@ fn bad_options_are_named() {
         desk.fails(&format!("train set.csv -o m --method {options}"), &[expected]);
     }
 }
+
+#[test]
+fn a_url_in_the_wrong_place_does_not_show_its_password() {
+    for line in ["gallery list g URL", "URL", "identify g p --top URL", "inspect URL"] {
+        let (success, _, stderr) = Desk::new().output(&line.replace("URL", "postgres://ada:s3cret@db/faces"));
+        assert!(!success && stderr.contains("ada:***@") && !stderr.contains("s3cret"), "{line}: {stderr}");
+    }
+}

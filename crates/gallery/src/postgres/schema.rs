@@ -7,7 +7,7 @@ use sqlx::{ConnectOptions, query, query_as};
 
 use super::session::Session;
 use crate::error::{Outcome, Problem};
-use crate::place::{is_database, without_passwords};
+use crate::place::{is_database, shown};
 use crate::store::{Design, FORMAT_VERSION};
 
 /// pgvector's limit for a stored vector.
@@ -64,8 +64,7 @@ pub(crate) fn create(url: &Path, design: &Design, shards: &[&Path]) -> Outcome<(
         session.script("CREATE EXTENSION IF NOT EXISTS postgres_fdw SCHEMA public")?;
     }
     for (number, shard) in shards.iter().enumerate() {
-        let name =
-            |problem| Problem::Store(format!("the shard {}: {problem}", without_passwords(&shard.to_string_lossy())));
+        let name = |problem| Problem::Store(format!("the shard {}: {problem}", shown(shard)));
         attach(&session, shard, number, shards.len()).map_err(name)?;
     }
     session.script("COMMIT")

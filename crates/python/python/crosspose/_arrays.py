@@ -39,8 +39,10 @@ def as_image(image: Any) -> NDArray[np.uint8 | np.uint16]:
 
         # Pillow's arrays hold a turned photo, a palette's indices or another colour space as they are.
         image = exif_transpose(image)
-        if image.mode not in ("1", "L", "LA", "RGB", "RGBA", "F", "I", "I;16"):
+        if image.mode not in ("1", "L", "LA", "RGB", "RGBA", "F") and not image.mode.startswith("I"):
             image = image.convert("RGBA")
+        if image.mode == "I" and all(0 <= extreme < 1 << 16 for extreme in image.getextrema()):
+            image = np.asarray(image, np.uint16)
     array = np.asarray(image)
     array = array[..., None] if array.ndim == 2 else array
     if array.ndim != 3 or array.size == 0 or array.shape[2] > 4:

@@ -1,7 +1,9 @@
 """Enrolling and identifying."""
 
 import os
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 from . import _native
 from ._arrays import as_names
@@ -11,6 +13,8 @@ from ._task import run
 
 if TYPE_CHECKING:
     from .estimators import Estimator
+
+T = TypeVar("T")
 
 
 class Added(NamedTuple):
@@ -53,54 +57,62 @@ class Gallery:
         given: Any = model
         if given is not None and not isinstance(given, Model):
             given = Model.load(given) if is_path(given) else given._fitted()
-        self._opened: _native.Gallery | None = _native.Gallery(place, None if given is None else given._native)
-        self._shown, self._process = self._opened.place, os.getpid()
+        native = None if given is None else given._native
+        opened = run(lambda _: _native.Gallery(place, native), {})
+        self._opened: _native.Gallery | None = opened
+        self._shown, self._process, self._turn = opened.place, os.getpid(), threading.Lock()
 
-    @property
-    def _native(self) -> _native.Gallery:
-        if self._opened is None:
+    def _run(self, work: Callable[[_native.Gallery, _native.Task], T], *, writes: bool = False, **options: Any) -> T:
+        opened = self._opened
+        if opened is None:
             raise ValueError(f"{self._shown}: the gallery is closed")
         if self._process != os.getpid():
             raise ValueError(f"{self._shown}: a gallery's connection cannot cross a fork; open it in each process")
-        return self._opened
+
+        def in_turn(task: _native.Task) -> T:
+            # Calls wait here. In the native pool, one could be started on the very thread that has the gallery.
+            with self._turn:
+                return work(opened, task)
+
+        return run(in_turn, options, writes=writes)
 
     @property
     def model(self) -> Model:
         """The model that it holds."""
-        return Model(self._native.model())
+        return Model(self._run(lambda own, _: own.model()))
 
     def enroll(self, samples: Source, identity: Labels = None, *, pose: Labels = None, **options: Any) -> Added:
         """Adds samples. `identity` is one name for all or one for each, in place of a manifest's or folder's."""
         given = gather(samples, options, identity, pose, labelled=True)
-        return Added(*run(lambda task: self._native.enroll(task, given), options, writes=True))
+        return Added(*self._run(lambda own, task: own.enroll(task, given), writes=True, **options))
 
     def identify(
         self, probes: Source, *, top: int = 5, pose: Labels = None, approximate: bool = False, **options: Any
     ) -> list[Answer]:
         """An answer for each probe, in order. `far=` or `threshold=` replaces the model's own rule for this call."""
         given = gather(probes, options, pose=pose)
-        answers = run(lambda task: self._native.identify(task, given, top, approximate), options)
+        answers = self._run(lambda own, task: own.identify(task, given, top, approximate), **options)
         return [Answer(probe, identity, list(map(Match._make, matches))) for probe, identity, matches in answers]
 
     def remove(self, *identities: Any) -> int:
         """Erases all of these identities or, if one is not enrolled, none. Returns the number of templates removed."""
-        return self._native.remove(as_names(identities))
+        return self._run(lambda own, _: own.remove(as_names(identities)), writes=True)
 
     def identities(self) -> dict[str, int]:
         """Each identity's number of templates, in order of name."""
-        return dict(run(lambda _: self._native.identities(), {}))
+        return dict(self._run(lambda own, _: own.identities()))
 
     def check(self) -> Counts:
         """Reads everything, and raises if any of it is damaged."""
-        return Counts(*run(lambda _: self._native.check(), {}))
+        return Counts(*self._run(lambda own, _: own.check()))
 
     def copy_to(self, place: Path) -> Added:
         """Adds all its templates to another gallery, which is created if need be."""
-        return Added(*self._native.copy_to(place))
+        return Added(*self._run(lambda own, _: own.copy_to(place), writes=True))
 
     def export(self, file: Path) -> int:
         """Writes the templates to a new .npy file, and their labels to a .csv beside it. Returns how many."""
-        return self._native.export(file)
+        return self._run(lambda own, _: own.export(file), writes=True)
 
     def close(self) -> None:
         """Lets go of the file or the connection."""
@@ -114,7 +126,7 @@ class Gallery:
 
     def __len__(self) -> int:
         """The number of templates."""
-        return len(self._native)
+        return self._run(lambda own, _: len(own))
 
     def __repr__(self) -> str:
         return f"Gallery({self._shown!r})"

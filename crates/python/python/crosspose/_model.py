@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from . import _native
 from ._arrays import Floats
-from ._samples import Labels, Path, Source, gather
+from ._samples import Labels, Path, Source, gather, gather_both
 from ._task import run
 
 Side = Literal["gallery", "probe"]
@@ -69,12 +69,12 @@ class Model:
         self, probes: Source, gallery: Source, *, probe_pose: Labels = None, gallery_pose: Labels = None, **options: Any
     ) -> Floats:
         """A row for each probe, and a column for each gallery sample. Smaller is closer."""
-        a, b = gather(probes, {}, pose=probe_pose), gather(gallery, {}, pose=gallery_pose)
+        a, b = gather_both((probes, gallery), (probe_pose, gallery_pose), options)
         return run(lambda task: self._native.distances(task, a, b), options)
 
     def verify(self, probe: Source, enrolled: Source, **options: Any) -> Verdict:
         """Compares two samples. `far=` or `threshold=` replaces the model's own rule."""
-        a, b = gather(probe, {}), gather(enrolled, {})
+        a, b = gather_both((probe, enrolled), (None, None), options)
         return Verdict(*run(lambda task: self._native.verify(task, a, b), options))
 
     def test(

@@ -50,6 +50,8 @@ def _read(source: Any, grey: bool) -> Samples:
         return Samples(paths=list(source))
     if isinstance(source, np.ndarray) and (source.ndim == 3 and source.shape[2] <= 4 or source.ndim == 2 and grey):
         return Samples(images=[as_image(source)])
+    if isinstance(source, np.ndarray) and source.ndim == 3 and len(source) == 3:
+        raise ValueError(f"the shape {source.shape} is ambiguous; put an image's channels last, or grey ones in a list")
     if is_pillow(source[0]) or np.ndim(source[0]) > 1:
         return Samples(images=list(map(as_image, source)))
     return Samples(vectors=as_vectors(source))
@@ -81,3 +83,11 @@ def gather(
     if split is not None:
         samples.split = str(split) if _is_scalar(split) else list(map(str, as_labels(split, "split")))
     return samples
+
+
+def gather_both(
+    sources: tuple[Source, Source], poses: tuple[Labels, Labels], options: dict[str, Any]
+) -> tuple[Samples, Samples]:
+    if "vectors" in options:
+        raise ValueError("vectors= cannot serve two inputs; give each one's vectors as its samples")
+    return gather(sources[0], {}, pose=poses[0]), gather(sources[1], {}, pose=poses[1])

@@ -25,10 +25,14 @@ def _text(value: Any) -> str:
     return ",".join(map(_text, value)) if isinstance(value, Iterable) else str(value)
 
 
+def _flag(name: str) -> str:
+    return "--" + _RENAMED.get(name, name).replace("_", "-")
+
+
 def _words(options: Mapping[str, Any]) -> Iterator[str]:
     """The options as a command line has them, so that their names, defaults and checks exist once."""
     for name, value in options.items():
-        flag = "--" + _RENAMED.get(name, name).replace("_", "-")
+        flag = _flag(name)
         if isinstance(value, bool | np.bool_):
             if name in _TAKES_A_TRUTH_VALUE:
                 yield f"{flag}={str(value).lower()}"
@@ -43,7 +47,7 @@ def run(work: Callable[[_native.Task], T], options: Mapping[str, Any], *, writes
 
     Work that is interrupted stops at its next step. If it `writes`, that is waited for, so nothing changes afterwards.
     """
-    task = _native.Task(list(_words(options)))
+    task = _native.Task(list(_words(options)), list(map(_flag, options)))
     result: Future[T] = Future()
 
     def target() -> None:

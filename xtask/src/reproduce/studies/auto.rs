@@ -10,7 +10,7 @@ use crosspose::evaluate::{Conditions, Experiment, Splitting};
 use crosspose::features::Picture;
 use crosspose::{Input, Job, Rule, Settings, Training, is_softened};
 
-use super::public_sets::{images, own_protocol};
+use super::public_sets::{class_tokens, images, own_protocol};
 use crate::reproduce::document::Section;
 use crate::reproduce::grid::{BLANK, Grid};
 use crate::reproduce::sources::Sources;
@@ -57,7 +57,9 @@ impl Set {
             })
         };
         let label = format!("{name}, {}", ["pixels", "DINOv2 class token", "DINOv2"][kind as usize]);
-        Ok(Some(Self { label, sharp: read(false)?, low: read(true)?, images, kind, soften: kind == Dinov2 }))
+        let sharp = if kind == ClassToken { class_tokens(section, name, &images)? } else { Some(read(false)?) };
+        let Some(sharp) = sharp else { return Ok(None) };
+        Ok(Some(Self { label, sharp, low: read(true)?, images, kind, soften: kind == Dinov2 }))
     }
 
     /// Test identities are enrolled from the front, and their frontal images are no probes.
@@ -136,7 +138,7 @@ pub fn peers(sources: &Sources, section: &mut Section) -> Result<()> {
     section.note(
         "\"DINOv2\" is what `--features dinov2` gives `auto`: the class token and pooled patch tokens, with a third of the \
          training images softened. The peer and nearest are given the same pooling in those rows, and the class token \
-         alone, as is usual, in the rows above them.",
+         alone, as is usual and as PyTorch computed it, in the rows above them.",
     );
     let mut table = Grid::new(
         "Rank-1 (%)",

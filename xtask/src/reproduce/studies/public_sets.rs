@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use crosspose::Method::{self, *};
-use crosspose::dataset::{Listing, PoseNames, Split, VectorOptions};
+use crosspose::core::Vectors;
+use crosspose::dataset::{Listing, PoseNames, Split, VectorFile, VectorOptions};
 use crosspose::eval::Protocol;
 use crosspose::evaluate::Splitting;
 use crosspose::{FeatureChoice, Input, Job, Settings, SolverKind};
@@ -29,20 +30,24 @@ pub fn images(sources: &Sources, section: &mut Section, name: &str) -> Result<Op
 /// A set with its pixels, or its class tokens, as ready vectors.
 fn vectors(sources: &Sources, section: &mut Section, (name, tokens): (&str, bool)) -> Result<Option<Input<'static>>> {
     let Some(input) = images(sources, section, name)? else { return Ok(None) };
-    if !tokens {
-        return Ok(Some(Input::with_vectors(
-            input.listing.clone(),
-            features("pixels").extract(&input, None, &Job::default())?,
-        )?));
-    }
+    let found = if tokens {
+        class_tokens(section, name, &input)?
+    } else {
+        Some(features("pixels").extract(&input, None, &Job::default())?)
+    };
+    Ok(found.map(|found| Input::with_vectors(input.listing, found)).transpose()?)
+}
+
+/// From the file that lies beside the set's manifest.
+pub fn class_tokens(section: &mut Section, name: &str, input: &Input) -> Result<Option<Vectors>> {
     let file = Some(input.listing.whole().file.with_file_name("dinov2_cls.npy")).filter(|file| file.exists());
     let mend = format!(
         "run `crosspose extract DIR/{name}/manifest.csv --features dinov2 --pooling class -o DIR/{name}/dinov2_cls.npy`."
     );
-    Ok(section
-        .needs(file.ok_or(mend))
-        .map(|file| Input::with_vector_file(input.listing, &file, &VectorOptions::default()))
-        .transpose()?)
+    let Some(file) = section.needs(file.ok_or(mend)) else { return Ok(None) };
+    let VectorFile { values, width } =
+        VectorFile::read(&file, input.listing.records().len(), &VectorOptions::default())?;
+    Ok(Some(Vectors::new(values, width)))
 }
 
 pub fn own_protocol(input: &Input) -> Result<Protocol> {
