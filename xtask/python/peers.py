@@ -28,10 +28,11 @@ def report(*runs: Callable[[], Any]) -> Any:
     """Prints the best time of any of the runs, which are one job under different settings."""
     best, answer = float("inf"), None
     for run in runs:
-        start = now = time.perf_counter()
-        while now - start < BUDGET_SECONDS:
-            answer, before, now = run(), now, time.perf_counter()
-            best = min(best, now - before)
+        times: list[float] = []
+        while len(times) < 2 or sum(times) < BUDGET_SECONDS:
+            start, answer = time.perf_counter(), run()
+            times.append(time.perf_counter() - start)
+        best = min(best, *times)
     print(best)
     return answer
 

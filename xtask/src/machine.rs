@@ -22,10 +22,11 @@ pub fn describe() -> String {
     format!("{name}{family}{}, {threads} threads, {}", vectors.map_or("", |(_, name)| name), std::env::consts::OS)
 }
 
-/// The least time in seconds of as many runs as fit in `budget` seconds, and at least one.
+/// The least time in seconds of as many runs as fit in `budget` seconds, and at least two, since the first
+/// pays for fresh memory.
 pub fn best_time<T>(budget: f64, mut run: impl FnMut() -> T) -> f64 {
     let (start, mut best) = (Instant::now(), f64::INFINITY);
-    while best.is_infinite() || start.elapsed().as_secs_f64() < budget {
+    for _ in (0..).take_while(|&runs| runs < 2 || start.elapsed().as_secs_f64() < budget) {
         let one = Instant::now();
         black_box(run());
         best = best.min(one.elapsed().as_secs_f64());
