@@ -36,6 +36,8 @@ mod recogniser;
 mod settings;
 mod training;
 mod upkeep;
+#[cfg(feature = "workloads")]
+pub mod workloads;
 
 pub use crosspose_aam as aam;
 pub use crosspose_adpr as adpr;

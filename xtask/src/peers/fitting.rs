@@ -4,8 +4,8 @@ use anyhow::Result;
 use crosspose::aam::Aam;
 use crosspose::core::{Matcher, Progress, Rows, Samples, Side, Vectors};
 use crosspose::eval::TextTable;
+use crosspose::workloads::{Posed, gaussian};
 use crosspose::{Method, Settings};
-use crosspose_benches::{Posed, gaussian};
 
 use super::scratch::{BUDGET_SECONDS, Scratch};
 use super::{race, race_table};

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use crosspose::core::{Progress, TrainingSet};
 use crosspose::eval::TextTable;
+use crosspose::workloads::{Posed, gaussian};
 use crosspose::{Method, Settings};
-use crosspose_benches::{Posed, gaussian};
 
 use super::duration;
 use super::fitting::{distances, save, timed};

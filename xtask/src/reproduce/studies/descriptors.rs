@@ -1,8 +1,8 @@
 //! Accuracy, size and speed against the number of subspaces.
 
 use anyhow::Result;
+use crosspose::workloads::Matching;
 use crosspose::{Method, Settings};
-use crosspose_benches::Matching;
 
 use super::scface::{Scface, grid_blocks};
 use super::{if_present, label};

@@ -1,8 +1,8 @@
 //! Seeded inputs for timing. They have the sizes of real problems, and say nothing about accuracy.
 
-use crosspose::adpr::Adpr;
-use crosspose::baselines::Dpfd;
-use crosspose::core::{Fit, Mat, Matcher, Projection, Result, Samples, Side, Templates, TrainingSet, Vectors};
+use crosspose_adpr::Adpr;
+use crosspose_baselines::Dpfd;
+use crosspose_core::{Fit, Mat, Matcher, Projection, Result, Samples, Side, Templates, TrainingSet, Vectors};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -74,7 +74,7 @@ impl Matching {
         let (data, params) = (set.data()?, Adpr { intermediates: subspaces - 2, blocks: 15, ..Adpr::default() });
         let encode = |name, matcher: Box<dyn Matcher>| {
             let rows = |side, range| matcher.encode(side, Samples::new(set.features.rows().slice(range)));
-            Ok::<_, crosspose::core::Error>(Self {
+            Ok::<_, crosspose_core::Error>(Self {
                 name,
                 probe: rows(Side::Probe, 80..81)?,
                 gallery: rows(Side::Gallery, 0..80)?,
