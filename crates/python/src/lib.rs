@@ -12,6 +12,10 @@ mod samples;
 mod task;
 mod threads;
 
+/// It keeps large matrices in huge pages. With the system's, a large fit spends a tenth of its time on page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyo3::pymodule]
 mod _native {
     use pyo3::prelude::*;
