@@ -146,6 +146,12 @@ impl Fold {
         distances.chunks_exact(self.gallery.len()).zip(&self.mates).filter(is_hit).count()
     }
 
+    /// Each probe's distance to its mate.
+    pub fn genuine<'a>(&'a self, distances: &'a [f32]) -> impl Iterator<Item = f32> + 'a {
+        distances.chunks_exact(self.gallery.len()).zip(&self.mates).map(|(row, &mate)| row[mate])
+    }
+
+    /// Each probe's distances to the other rows, probe after probe.
     pub fn impostors<'a>(&'a self, distances: &'a [f32]) -> impl Iterator<Item = f32> + 'a {
         let others = |(row, &mate): (&'a [f32], &usize)| row[..mate].iter().chain(&row[mate + 1..]).copied();
         distances.chunks_exact(self.gallery.len()).zip(&self.mates).flat_map(others)
@@ -157,10 +163,10 @@ impl Fold {
 pub(crate) fn confusion(folds: &[Fold], distances: &[Vec<f32>]) -> usize {
     let (mut mates, mut strangers) = (Vec::new(), Vec::new());
     for (fold, all) in folds.iter().zip(distances) {
-        for (row, &mate) in all.chunks_exact(fold.gallery.len()).zip(&fold.mates) {
-            mates.push(row[mate]);
-            strangers.push(row[..mate].iter().chain(&row[mate + 1..]).copied().fold(f32::INFINITY, f32::min));
-        }
+        let impostors: Vec<f32> = fold.impostors(all).collect();
+        let nearest = |own: &[f32]| own.iter().copied().fold(f32::INFINITY, f32::min);
+        mates.extend(fold.genuine(all));
+        strangers.extend(impostors.chunks_exact(fold.gallery.len() - 1).map(nearest));
     }
     strangers.sort_unstable_by(f32::total_cmp);
     mates.iter().map(|mate| strangers.partition_point(|stranger| stranger <= mate)).sum()

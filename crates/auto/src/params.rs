@@ -61,11 +61,8 @@ impl Fit for Auto {
         }
         let calibration = Calibration::from_folds(&folds, &choice.distances);
         if let Some(threshold) = calibration.as_ref().map(|calibration| calibration.threshold(0.01, 1)) {
-            let mates = folds
-                .iter()
-                .zip(&choice.distances)
-                .flat_map(|(fold, all)| all.chunks_exact(fold.gallery.len()).zip(&fold.mates));
-            let accepted: Vec<f64> = mates.map(|(row, &mate)| f64::from(row[mate] <= threshold)).collect();
+            let mates = folds.iter().zip(&choice.distances).flat_map(|(fold, all)| fold.genuine(all));
+            let accepted: Vec<f64> = mates.map(|distance| f64::from(distance <= threshold)).collect();
             report = report.with(
                 "validated tar at far 0.01",
                 format_args!("{:.3}", accepted.iter().sum::<f64>() / accepted.len() as f64),
