@@ -19,7 +19,7 @@ import crosspose
 from crosspose import AAM, ADPR, KISSME, Auto, _native, estimators
 from crosspose._task import _flag
 
-METHODS = [getattr(estimators, name) for name in estimators.__all__ if name != "Estimator"]
+METHODS = [vars(estimators)[name] for name in crosspose.__all__ if name in vars(estimators) and name != "Estimator"]
 WITHOUT_POSES = [Auto, crosspose.Nearest, crosspose.PCA, crosspose.FLDA, KISSME, crosspose.XQDA]
 EXCEPTIONS = {"check_array_api_input": "crosspose computes on NumPy arrays in main memory, and claims no other kind"}
 

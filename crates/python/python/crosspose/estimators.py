@@ -8,27 +8,6 @@ from typing import Any, Literal
 
 from ._estimator import Estimator, parameters
 
-__all__ = [
-    "AAM",
-    "ADPR",
-    "CCA",
-    "CDEF",
-    "CFDL",
-    "DPFD",
-    "FLDA",
-    "GMA",
-    "KISSME",
-    "MDS",
-    "PCA",
-    "PLS",
-    "SCDL",
-    "XQDA",
-    "Auto",
-    "Estimator",
-    "MvDA",
-    "Nearest",
-]
-
 
 @parameters
 class Auto(Estimator):
