@@ -1,29 +1,41 @@
 //! The method's parameters, and its steps in order.
 
 use crosspose_core::{
-    Error, Fit, Fitted, PoseRegions, PoseRouter, PoseViews, Progress, Result, TrainingSet, require_non_negative,
+    Error, Fit, Fitted, PoseRegions, PoseRouter, PoseViews, Progress, Result, TrainingSet, require_at_least,
+    require_non_negative,
 };
 use crosspose_linalg::Mat;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::objective::{Objective, Pose, Weights};
 use crate::recognition::{AamModel, Routing};
-use crate::solver::Solver;
+use crate::solver::{Minimiser, Solver};
 
 /// AAM's parameters.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Aam {
-    /// The paper's d': at most this many mapped values. Features are reduced to as many principal components.
+    /// The most values that a sample is mapped to, which is the paper's d'. Features are reduced to as many principal
+    /// components.
     pub dimension: usize,
-    /// The paper's α in eq. 4: the weight of the compactness term in training.
+    /// The weight of the compactness term in training. It is α in eq. 4.
     pub alpha: f64,
-    /// The same weight in recognition, eq. 7. The paper uses one α for both.
+    /// The weight of the compactness term in recognition. It is α in eq. 7; the paper uses one α for both.
     pub score_alpha: f64,
-    /// The weight of the manifold term in both: 1 in the paper, and 0 for an ablation.
-    pub manifold: f64,
-    /// Scale mapped vectors to length 1 before eq. 7. The paper does not.
+    /// Use the manifold term, in training and in recognition. Turning this off is an ablation.
+    pub manifold: bool,
+    /// Scale mapped vectors to length 1. The paper does not.
     pub unit_length: bool,
-    /// How eq. 6 is minimised.
+    /// How the objective is minimised.
     pub solver: Solver,
+    /// How strongly the anchored solver holds to its start. It is relative to the objective's mean eigenvalue, and 2 by
+    /// default.
+    pub anchor: Option<f64>,
+    /// Regularisation of the whitened solver. It is relative to the objective's mean eigenvalue, and 0.3 by default.
+    pub ridge: Option<f64>,
+    /// The most steps that the descent solver takes. By default 200.
+    pub iterations: Option<usize>,
 }
 
 impl Default for Aam {
@@ -32,9 +44,12 @@ impl Default for Aam {
             dimension: 400,
             alpha: 0.1,
             score_alpha: 2.0,
-            manifold: 1.0,
+            manifold: true,
             unit_length: true,
-            solver: Solver::ANCHORED,
+            solver: Solver::Anchored,
+            anchor: None,
+            ridge: None,
+            iterations: None,
         }
     }
 }
@@ -50,18 +65,26 @@ impl Aam {
         Ok(Prepared { params: self.clone(), regions, router, poses })
     }
 
-    pub(crate) fn check(&self) -> Result<()> {
-        let manifold = require_non_negative("the manifold weight", self.manifold)?;
-        for (name, alpha) in [("alpha", self.alpha), ("the score's alpha", self.score_alpha)] {
-            if require_non_negative(name, alpha)? + manifold == 0.0 {
-                return Err(Error::Parameter {
-                    name,
-                    value: alpha,
-                    bound: "above 0 when there is no manifold term".into(),
-                });
-            }
+    /// The weight of the manifold term in eq. 4 and 7.
+    pub(crate) fn manifold_weight(&self) -> f64 {
+        if self.manifold { 1.0 } else { 0.0 }
+    }
+
+    fn minimiser(&self) -> Minimiser {
+        match self.solver {
+            Solver::Anchored => Minimiser::Anchored { anchor: self.anchor.unwrap_or(2.0) },
+            Solver::Whitened => Minimiser::Whitened { ridge: self.ridge.unwrap_or(0.3) },
+            Solver::Descent => Minimiser::Descent { target: 0.1, iterations: self.iterations.unwrap_or(200) },
         }
-        Ok(())
+    }
+
+    /// Fails unless the chosen solver is `reader`, the one that reads the option `name`.
+    fn require_solver(&self, name: &'static str, reader: Solver) -> Result<()> {
+        if self.solver == reader {
+            return Ok(());
+        }
+        let reason = format!("only the {} solver reads it and `solver` is {}", reader.name(), self.solver.name());
+        Err(Error::UnusedParameter { name, reason })
     }
 
     /// `links` are the (probe, gallery) pairs among `poses` that the objective sums over.
@@ -79,15 +102,15 @@ impl Aam {
         let mut objective = Objective::new(poses);
         for (done, &(a, b)) in links.iter().enumerate() {
             progress.step("pairing poses", done, links.len())?;
-            objective.add_pair(poses, a, b, Weights { manifold: self.manifold, compactness: self.alpha }); // eq. 2-4
+            objective.add_pair(poses, a, b, Weights { manifold: self.manifold_weight(), compactness: self.alpha }); // eq. 2-4
         }
-        let (maps, report) = self.solver.solve(&objective, poses, starts, progress)?; // eq. 6
+        let (maps, report) = self.minimiser().solve(&objective, poses, starts, progress)?; // eq. 6
         let model = AamModel::new(self, routing, poses, &maps)?; // eq. 7
         let report =
             report.with("dimension", maps[0].ncols()).with("alpha", self.alpha).with("score alpha", self.score_alpha);
         Ok(Fitted {
             model,
-            report: report.with("manifold weight", self.manifold).with("unit length", self.unit_length),
+            report: report.with("manifold weight", self.manifold_weight()).with("unit length", self.unit_length),
         })
     }
 }
@@ -115,7 +138,7 @@ impl Prepared {
         let links: Vec<_> = (0..count).flat_map(|a| (0..count).map(move |b| (a, b))).filter(|(a, b)| a != b).collect();
         let (poses, routing) = (self.poses.iter().collect::<Vec<_>>(), Routing::ByPose(self.router.clone()));
         let Fitted { model, report } = self.params.learn(&poses, &links, &self.starts(count), routing, progress)?;
-        Ok(Fitted { model, report: report.with("poses", &self.regions) })
+        Ok(Fitted { model, report: report.with("poses", self.regions.to_string()) })
     }
 
     /// In principal coordinates, the shared PCA map is the identity.
@@ -127,6 +150,30 @@ impl Prepared {
 
 impl Fit for Aam {
     type Model = AamModel;
+
+    fn check(&self) -> Result<()> {
+        require_at_least("dimension", self.dimension, 1)?;
+        for (name, alpha) in [("alpha", self.alpha), ("score_alpha", self.score_alpha)] {
+            require_non_negative(name, alpha)?;
+            if alpha == 0.0 && !self.manifold {
+                let bound = "above 0 when there is no manifold term".into();
+                return Err(Error::Parameter { name, value: alpha, bound });
+            }
+        }
+        if let Some(anchor) = self.anchor {
+            require_non_negative("anchor", anchor)?;
+            self.require_solver("anchor", Solver::Anchored)?;
+        }
+        if let Some(ridge) = self.ridge {
+            require_non_negative("ridge", ridge)?;
+            self.require_solver("ridge", Solver::Whitened)?;
+        }
+        if let Some(iterations) = self.iterations {
+            require_at_least("iterations", iterations, 1)?;
+            self.require_solver("iterations", Solver::Descent)?;
+        }
+        Ok(())
+    }
 
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<AamModel>> {
         self.prepare(data, progress)?.fit_all(progress)

@@ -59,7 +59,8 @@ pub struct AamModel {
 
 impl AamModel {
     pub(crate) fn new(params: &Aam, routing: Routing, poses: &[&Pose], maps: &[Mat<f64>]) -> Result<Self> {
-        let (alpha, manifold, unit_length) = (params.score_alpha as f32, params.manifold as f32, params.unit_length);
+        let (alpha, manifold, unit_length) =
+            (params.score_alpha as f32, params.manifold_weight() as f32, params.unit_length);
         let mut model = Self { routing, poses: Vec::new(), references: Vec::new(), alpha, manifold, unit_length };
         for (pose, map) in poses.iter().zip(maps) {
             let (map, auxiliary) = (LinearMap::new(&pose.view.mean, map.as_ref())?, pose.auxiliary.clone());

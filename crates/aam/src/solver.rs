@@ -1,18 +1,43 @@
 //! Section 2.3: minimising eq. 6. It has no constraint, so its true minimum is the useless `F = 0`; each solver keeps
 //! away from that in its own way.
 
-use crosspose_core::{BlockMatrix, Error, Progress, Report, Result, require_at_least, require_non_negative};
+use crosspose_core::{BlockMatrix, Error, Progress, Report, Result};
 use crosspose_linalg::{Cholesky, Mat, add_ridge, add_scaled, dot, product, scale_columns, scaled, stack_rows, trace};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::objective::{Objective, Pose};
 
 /// Maps that keep less than this share of the start's variance have collapsed.
 const COLLAPSED: f64 = 1e-6;
 
+/// A way to minimise AAM's objective.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum Solver {
+    /// A closed form, held near a PCA map.
+    Anchored,
+    /// A closed form, with the mapped variance fixed.
+    Whitened,
+    /// The paper's gradient descent, stopped early.
+    Descent,
+}
+
+impl Solver {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Anchored => "anchored",
+            Self::Whitened => "whitened",
+            Self::Descent => "descent",
+        }
+    }
+}
+
 /// How eq. 6 is minimised. The start `F0` is a PCA map that the poses share, or the CCA maps of two sides that have
 /// different features.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Solver {
+pub(crate) enum Minimiser {
     /// The closed form of eq. 6 plus `anchor |F - F0|²`.
     Anchored {
         /// Relative to the cost's mean eigenvalue.
@@ -33,14 +58,7 @@ pub enum Solver {
     },
 }
 
-impl Solver {
-    /// The anchored form with its usual weight.
-    pub const ANCHORED: Self = Self::Anchored { anchor: 2.0 };
-    /// The whitened form with its usual ridge.
-    pub const WHITENED: Self = Self::Whitened { ridge: 0.3 };
-    /// Gradient descent with its usual stopping rule.
-    pub const DESCENT: Self = Self::Descent { target: 0.1, iterations: 200 };
-
+impl Minimiser {
     /// A map for each pose. `starts` and the result act on the coordinates that the poses' views were made from.
     pub(crate) fn solve(
         self,
@@ -61,18 +79,14 @@ impl Solver {
 
         let (mut solution, report) = match self {
             Self::Anchored { anchor } => {
-                let maps = anchored(objective, &start, require_non_negative("the anchor", anchor)? * mean_cost)?;
+                let maps = anchored(objective, &start, anchor * mean_cost)?;
                 (maps, Report::default().with("solver", "anchored").with("anchor", anchor))
             }
-            Self::Descent { target, iterations } => {
-                let target = require_non_negative("the target", target)?;
-                descend(objective, &start, target, require_at_least("the iterations", iterations, 1)?, progress)?
-            }
+            Self::Descent { target, iterations } => descend(objective, &start, target, iterations, progress)?,
             Self::Whitened { ridge } => {
                 // Past the number of identities, directions only fit noise, and whitening would give them full weight.
                 let count = start.ncols().min(poses[0].auxiliary.identity_count() - 1);
-                let best =
-                    variance.maximise(&objective.cost, require_non_negative("the ridge", ridge)? * mean_cost, count)?;
+                let best = variance.maximise(&objective.cost, ridge * mean_cost, count)?;
                 let maps =
                     variance.split(scale_columns(best.vectors.as_ref(), |j| best.values[j].sqrt().recip()).as_ref());
                 let maps = poses.iter().zip(maps).map(|(pose, map)| pose.view.widen(map.as_ref())).collect();

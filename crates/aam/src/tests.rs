@@ -7,6 +7,7 @@ use serde_json::{Value, from_value};
 
 use crate::objective::{Objective, Pose, Weights};
 use crate::recognition::Routing;
+use crate::solver::Minimiser;
 use crate::*;
 
 type Row = Vec<f64>;
@@ -174,7 +175,7 @@ fn the_anchored_form_matches_the_reference() {
     }
 }
 
-fn solve(solver: Solver) -> crosspose_core::Result<(Vec<Mat<f64>>, crosspose_core::Report)> {
+fn solve(solver: Minimiser) -> crosspose_core::Result<(Vec<Mat<f64>>, crosspose_core::Report)> {
     let [(a, b), ..] = sides();
     solver.solve(
         &objective(&a, &b, 1.0, 0.1),
@@ -186,21 +187,24 @@ fn solve(solver: Solver) -> crosspose_core::Result<(Vec<Mat<f64>>, crosspose_cor
 
 #[test]
 fn descent_falls_and_says_why_it_stopped() {
-    let ([(a, b), ..], (maps, report)) = (sides(), solve(Solver::Descent { target: 0.01, iterations: 99 }).unwrap());
+    let ([(a, b), ..], (maps, report)) = (sides(), solve(Minimiser::Descent { target: 0.01, iterations: 99 }).unwrap());
     let last = *report.objective.last().unwrap();
     assert!(report.objective.is_sorted_by(|a, b| a > b) && last <= 0.01 * report.objective[0]);
     assert!((objective(&a, &b, 1.0, 0.1).value(stack_rows(&maps).as_ref()) - last).abs() < 1e-10);
-    assert_eq!(report.get("stopped because"), Some("the objective reached its target"));
-    let (_, report) = solve(Solver::Descent { target: 0.0, iterations: 2 }).unwrap();
-    assert_eq!((report.objective.len(), report.get("stopped because")), (3, Some("the iteration limit was reached")));
+    assert_eq!(report.get("stopped because"), Some(&"the objective reached its target".into()));
+    let (_, report) = solve(Minimiser::Descent { target: 0.0, iterations: 2 }).unwrap();
+    assert_eq!(
+        (report.objective.len(), report.get("stopped because")),
+        (3, Some(&"the iteration limit was reached".into()))
+    );
 }
 
 #[test]
 fn a_collapsed_model_is_an_error() {
     for solver in [
-        Solver::Descent { target: 0.0, iterations: 500 },
-        Solver::Anchored { anchor: 0.0 },
-        Solver::Anchored { anchor: 1e-7 },
+        Minimiser::Descent { target: 0.0, iterations: 500 },
+        Minimiser::Anchored { anchor: 0.0 },
+        Minimiser::Anchored { anchor: 1e-7 },
     ] {
         assert!(matches!(solve(solver), Err(Error::Collapsed { .. })), "{solver:?}");
     }
@@ -208,7 +212,7 @@ fn a_collapsed_model_is_an_error() {
 
 #[test]
 fn the_whitened_form_fixes_the_mapped_variance_and_is_stationary() {
-    let ([(a, b), ..], (maps, _)) = (sides(), solve(Solver::Whitened { ridge: 0.0 }).unwrap());
+    let ([(a, b), ..], (maps, _)) = (sides(), solve(Minimiser::Whitened { ridge: 0.0 }).unwrap());
     let weighted =
         |images: &Images, map: &Mat<f64>| product(gram(matrix(&images.rows).as_ref()).as_ref(), map.as_ref()) * 0.1;
     let (stacked, spread) = (stack_rows(&maps), stack_rows(&[weighted(&a, &maps[0]), weighted(&b, &maps[1])]));

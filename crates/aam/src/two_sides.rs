@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::Hash;
 
-use crosspose_core::{Error, Fitted, LinearMap, Progress, Result, TrainingSet, View, canonical_maps};
+use crosspose_core::{Error, Fit, Fitted, LinearMap, Progress, Result, TrainingSet, View, canonical_maps};
 use crosspose_linalg::{MatRef, scale_columns};
 
 use crate::objective::Pose;

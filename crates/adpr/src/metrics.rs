@@ -24,12 +24,13 @@ pub(crate) fn learn_metrics(
     let mut path = path.into_iter();
     let runs: Vec<Vec<_>> =
         (0..sets).map(|set| path.by_ref().take(size + usize::from(set < longer)).collect()).collect();
+    let metric = if params.concatenate { SetMetric::Concatenated } else { SetMetric::Pooled };
     let learn = |subspaces: Vec<Mat<f64>>| {
-        let factor = match params.set_metric {
+        let factor = match metric {
             SetMetric::Pooled => kissme_factor(&moments.pooled(&subspaces), params.ridge)?,
             SetMetric::Concatenated => moments.concatenated_factor(&subspaces, params.ridge)?,
         };
-        Ok(SubspaceSet { subspaces, metric: params.set_metric, factor })
+        Ok(SubspaceSet { subspaces, metric, factor })
     };
     runs.into_par_iter().map(learn).collect()
 }

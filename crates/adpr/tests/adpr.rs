@@ -1,6 +1,6 @@
 //! ADPR against the NumPy reference (xtask/python/reference.py; the fixture names the version).
 
-use crosspose_adpr::{Adpr, Descriptor, SetMetric};
+use crosspose_adpr::{Adpr, Descriptor};
 use crosspose_core::*;
 use crosspose_linalg::{gram, join_columns, product};
 use crosspose_metric::Kissme;
@@ -63,8 +63,8 @@ fn distances_match_the_reference_folded_or_not() {
         for map in [descriptor.unfolded(), folded] {
             assert!(relative_error(&distances(product(data.samples(), map.as_ref())), &expected) < 1e-9);
         }
-        for fold in [true, false] {
-            assert!(relative_error(&fitted_distances(&Adpr { fold, ..params.clone() }, &data), &expected) < 1e-4);
+        for unfolded in [true, false] {
+            assert!(relative_error(&fitted_distances(&Adpr { unfolded, ..params.clone() }, &data), &expected) < 1e-4);
         }
     }
 }
@@ -83,14 +83,13 @@ fn blocks_are_learned_apart_and_a_blank_one_adds_nothing() {
     fixture.x.as_mut().subcols_mut(16, 8).fill(0.0);
     let (data, params) = (fixture.data(), Adpr { dimension: Some(3), ..Adpr::default() });
     let apart = fitted_distances(&params, &data.columns(0..8)) + fitted_distances(&params, &data.columns(8..16));
-    assert!(relative_error(&fitted_distances(&Adpr { blocks: 3, ..params }, &data), &apart) < 1e-4);
+    assert!(relative_error(&fitted_distances(&Adpr { blocks: Some(3), ..params }, &data), &apart) < 1e-4);
 }
 
 #[test]
 fn a_concatenated_set_is_kissme_on_its_joined_projections() {
     let fixture = Fixture::load();
-    let params =
-        Adpr { dimension: Some(4), intermediates: 2, sets: 1, set_metric: SetMetric::Concatenated, ..Adpr::default() };
+    let params = Adpr { dimension: Some(4), intermediates: 2, sets: 1, concatenate: true, ..Adpr::default() };
     let descriptor = describe(&params, &fixture.data());
     let subspaces = product(descriptor.span.as_ref(), join_columns(&descriptor.sets[0].subspaces).as_ref());
     let joined = product(fixture.x.as_ref(), subspaces.as_ref());
@@ -111,8 +110,8 @@ fn the_dimension_adapts_to_the_smallest_pose() {
         .min()
         .unwrap();
     let report = Adpr::default().fit(&fixture.data()).unwrap().report;
-    assert_eq!(report.get("dimension"), Some((smallest - 1).to_string().as_str()));
-    assert_eq!(report.get("poses"), Some("-50, 0, 40"));
+    assert_eq!(report.get("dimension"), Some(&(smallest - 1).into()));
+    assert_eq!(report.get("poses"), Some(&"-50, 0, 40".into()));
 }
 
 #[test]
@@ -125,8 +124,8 @@ fn unusable_poses_and_parameters_are_errors() {
     assert_eq!(with_poses(|_| 0.0), Error::OnePose);
     assert_eq!(with_poses(|pose| pose + 80.0), Error::NoFrontalPose { nearest: 30.0 });
     for params in [
-        Adpr { blocks: 5, ..Adpr::default() },
-        Adpr { blocks: 0, ..Adpr::default() },
+        Adpr { blocks: Some(5), ..Adpr::default() },
+        Adpr { blocks: Some(0), ..Adpr::default() },
         Adpr { sets: 0, ..Adpr::default() },
     ] {
         assert!(matches!(params.fit(&fixture.data()), Err(Error::Parameter { .. })));

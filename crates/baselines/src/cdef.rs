@@ -6,8 +6,10 @@ use crosspose_core::{
 };
 use crosspose_linalg::{Eigen, Mat, gram_of, product};
 use crosspose_search::{Euclidean, Search};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::multiview::{Multiview, total_scatter};
+use crate::multiview::{DEFAULT_RIDGE, Multiview, total_scatter};
 
 /// Each sample is tied to this many nearest samples of its pose.
 const NEIGHBOURS: usize = 5;
@@ -15,10 +17,14 @@ const NEIGHBOURS: usize = 5;
 /// Common discriminant feature extraction. Over pairs from two poses, minimise the mean squared distance within an
 /// identity, less `alpha` times that between identities, plus `beta` times that between neighbours in one pose. The
 /// maps are orthonormal after whitening each pose.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Cdef {
-    /// The common space.
+    /// The common space that the poses are mapped to.
+    #[serde(flatten)]
     pub space: Multiview,
+    /// Regularisation, relative to the mean variance.
+    pub ridge: f64,
     /// The weight of separating identities.
     pub alpha: f64,
     /// The weight of local consistency.
@@ -27,23 +33,31 @@ pub struct Cdef {
 
 impl Default for Cdef {
     fn default() -> Self {
-        Self { space: Multiview::default(), alpha: 1.0, beta: 0.1 }
+        Self { space: Multiview::default(), ridge: DEFAULT_RIDGE, alpha: 1.0, beta: 0.1 }
     }
 }
 
 impl Fit for Cdef {
     type Model = Projection;
 
+    fn check(&self) -> Result<()> {
+        self.space.check()?;
+        require_non_negative("ridge", self.ridge)?;
+        require_non_negative("alpha", self.alpha)?;
+        require_non_negative("beta", self.beta)?;
+        Ok(())
+    }
+
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
-        let (alpha, beta) = (require_non_negative("alpha", self.alpha)?, require_non_negative("beta", self.beta)?);
+        self.check()?;
         self.space.fit(data, progress, |views, dimension| {
-            let mut gain = separability(views, alpha);
+            let mut gain = separability(views, self.alpha);
             for (index, view) in views.iter().enumerate() {
-                gain.add(index, index, -beta * 2.0 / views.len() as f64, neighbour_scatter(view).as_ref());
+                gain.add(index, index, -self.beta * 2.0 / views.len() as f64, neighbour_scatter(view).as_ref());
             }
             let total = total_scatter(views);
             let best =
-                Eigen::generalised(gain.matrix(), total.matrix(), self.space.ridge * total.mean_variance(), dimension)?;
+                Eigen::generalised(gain.matrix(), total.matrix(), self.ridge * total.mean_variance(), dimension)?;
             Ok(gain.split(best.positive().vectors.as_ref()))
         })
     }

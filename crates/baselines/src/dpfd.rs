@@ -1,11 +1,12 @@
 //! Sanyal, Mudunuri and Biswas, "Discriminative pose-free descriptors for face and object matching", ICCV 2015,
 //! reconstructed from the ADPR paper's account of it.
 
-use crosspose_adpr::{Adpr, Descriptor, SetMetric};
+use crosspose_adpr::{Adpr, Descriptor};
 use crosspose_core::{Fit, Fitted, LinearMap, Matcher, Progress, Result, Rows, Samples, Side, Templates, TrainingSet};
 use crosspose_linalg::{Cholesky, Mat, add_ridge, gram, join_columns, product, scale_columns, trace};
 use crosspose_search::{Distance, dot_products, squared_norm};
 use rayon::prelude::*;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Neighbouring subspaces give nearly dependent projections. Directions weaker than this share of the whole are
@@ -17,10 +18,35 @@ const TILE_ROWS: usize = 64;
 
 /// ADPR's predecessor. A sample's transformed projections on one set of subspaces, not aligned, span a small
 /// subspace `Y`, and samples are compared by `|Y Y' - Z Z'|² / 2`.
-///
-/// It takes ADPR's parameters, apart from `align`, `fold` and `set_metric`.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Dpfd(pub Adpr);
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Dpfd {
+    /// The dimension m of each subspace. By default the most that every pose can supply, up to 128.
+    pub dimension: Option<usize>,
+    /// The number of virtual subspaces between each two neighbouring poses.
+    pub intermediates: usize,
+    /// The number of sets of consecutive subspaces, each with its own metric.
+    pub sets: usize,
+    /// Regularisation, relative to the mean variance of matched pairs.
+    pub ridge: f64,
+    /// Learn apart on this many equal runs of the features, such as one for each landmark. None means one.
+    pub blocks: Option<usize>,
+}
+
+impl Default for Dpfd {
+    fn default() -> Self {
+        let Adpr { dimension, intermediates, sets, ridge, blocks, .. } = Adpr::default();
+        Self { dimension, intermediates, sets, ridge, blocks }
+    }
+}
+
+impl Dpfd {
+    /// ADPR without alignment, which learns the same subspaces and metrics.
+    fn unaligned_adpr(&self) -> Adpr {
+        let Self { dimension, intermediates, sets, ridge, blocks } = *self;
+        Adpr { dimension, intermediates, sets, ridge, blocks, concatenate: false, alignment: false, unfolded: true }
+    }
+}
 
 /// The projections of one set: `count` vectors of `length` values.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -40,9 +66,12 @@ pub struct DpfdModel {
 impl Fit for Dpfd {
     type Model = DpfdModel;
 
+    fn check(&self) -> Result<()> {
+        self.unaligned_adpr().check()
+    }
+
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<DpfdModel>> {
-        let params = Adpr { align: false, set_metric: SetMetric::Pooled, ..self.0.clone() };
-        let Fitted { model: descriptors, report } = params.descriptors(data, progress)?;
+        let Fitted { model: descriptors, report } = self.unaligned_adpr().descriptors(data, progress)?;
         let mut sets = Vec::new();
         let mut block_map = |block: &Descriptor| {
             let mut projections = Vec::new();

@@ -4,24 +4,39 @@ use crosspose_core::{
 };
 use crosspose_linalg::{Eigen, trace};
 use crosspose_metric::default_ridge;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// Fisher's linear discriminant analysis: the directions with the most scatter between identities for their scatter
 /// within identities, scaled so that the latter is 1.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Flda {
-    /// By default one less than the number of identities, which is all there are.
+    /// The number of discriminant directions. By default one less than the number of identities, which is all there are.
     pub dimension: Option<usize>,
-    /// Added to the within-identity covariance, relative to its mean variance. By default [`default_ridge`].
+    /// Regularisation, relative to the mean variance within identities. By default 0.3 times the features per sample,
+    /// and at least 0.01.
     pub ridge: Option<f64>,
 }
 
 impl Fit for Flda {
     type Model = Projection;
 
+    fn check(&self) -> Result<()> {
+        if let Some(dimension) = self.dimension {
+            require_at_least("dimension", dimension, 1)?;
+        }
+        if let Some(ridge) = self.ridge {
+            require_non_negative("ridge", ridge)?;
+        }
+        Ok(())
+    }
+
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
+        self.check()?;
         progress.step("finding discriminants", 0, 1)?;
-        let ridge = require_non_negative("the ridge", self.ridge.unwrap_or(default_ridge(data.len(), data.width())))?;
-        let limit = require_at_least("the dimension", self.dimension.unwrap_or(usize::MAX), 1)?;
+        let ridge = self.ridge.unwrap_or(default_ridge(data.len(), data.width()));
+        let limit = self.dimension.unwrap_or(usize::MAX);
         data.require_matched_pairs()?;
         let pca = data.pca(usize::MAX)?;
         let (x, share) = (pca.project(data.samples()), 1.0 / data.len() as f64);
@@ -32,7 +47,7 @@ impl Fit for Flda {
         let shift = ridge * trace(within.as_ref()).max(1e-8 * trace(between.as_ref())) / data.width() as f64;
         let best = Eigen::generalised(between.as_ref(), within.as_ref(), shift, limit.min(data.identity_count() - 1))?;
         let map = best.positive().vectors;
-        let report = Report::default().with("dimension", map.ncols()).with("ridge", format_args!("{ridge:.4}"));
+        let report = Report::default().with("dimension", map.ncols()).with("ridge", ridge);
         Ok(Fitted { model: Projection::Shared(LinearMap::after_pca(&pca, map.as_ref())?), report })
     }
 }

@@ -2,30 +2,43 @@
 
 use crosspose_core::{BlockMatrix, Fit, Fitted, Progress, Projection, Result, TrainingSet, require_non_negative};
 use crosspose_linalg::{Mat, product, scale_columns};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::multiview::{Multiview, total_scatter};
+use crate::multiview::{DEFAULT_RIDGE, Multiview, total_scatter};
 
 /// Generalised multiview analysis with LDA in each pose (GMLDA): maximise each pose's between-identity scatter plus
 /// `alpha` times the agreement of the identities' means across poses, for a fixed within-identity scatter.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Gma {
-    /// The common space.
+    /// The common space that the poses are mapped to.
+    #[serde(flatten)]
     pub space: Multiview,
+    /// Regularisation, relative to the mean variance.
+    pub ridge: f64,
     /// The weight of agreement between poses.
     pub alpha: f64,
 }
 
 impl Default for Gma {
     fn default() -> Self {
-        Self { space: Multiview::default(), alpha: 10.0 }
+        Self { space: Multiview::default(), ridge: DEFAULT_RIDGE, alpha: 10.0 }
     }
 }
 
 impl Fit for Gma {
     type Model = Projection;
 
+    fn check(&self) -> Result<()> {
+        self.space.check()?;
+        require_non_negative("ridge", self.ridge)?;
+        require_non_negative("alpha", self.alpha)?;
+        Ok(())
+    }
+
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
-        let alpha = require_non_negative("alpha", self.alpha)?;
+        self.check()?;
         self.space.fit(data, progress, |views, dimension| {
             // Means as columns, weighted as in the between-identity scatter, so that alpha has no units.
             let weigh = |view: &&crosspose_core::View| {
@@ -34,13 +47,13 @@ impl Fit for Gma {
             let means: Vec<Mat<f64>> = views.iter().map(weigh).collect();
             let (mut gain, mut within) = (BlockMatrix::zeros(views.iter().copied()), total_scatter(views));
             // With one sample of each identity in a pose there is no within-identity scatter to be relative to.
-            let shift = self.space.ridge * within.mean_variance();
+            let shift = self.ridge * within.mean_variance();
             for (a, own) in means.iter().enumerate() {
                 let between = product(own.as_ref(), own.transpose());
                 gain.add(a, a, 1.0, between.as_ref());
                 within.add(a, a, -1.0, between.as_ref());
                 for (b, other) in means[..a].iter().enumerate() {
-                    gain.add(a, b, alpha, product(own.as_ref(), other.transpose()).as_ref());
+                    gain.add(a, b, self.alpha, product(own.as_ref(), other.transpose()).as_ref());
                 }
             }
             Ok(gain.split(gain.maximise(&within, shift, dimension)?.vectors.as_ref()))

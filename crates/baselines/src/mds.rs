@@ -8,6 +8,8 @@ use crosspose_linalg::{
     Cholesky, Mat, add_product, add_ridge, add_scaled, congruence, gather_rows, gram, product, scaled, trace,
 };
 use crosspose_search::{Euclidean, distances};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::frontal::FrontalPairs;
 
@@ -18,15 +20,16 @@ const MAX_ANCHORS: usize = 256;
 
 /// Multidimensional scaling: one map under which a non-frontal sample is as far from each frontal one as its own
 /// frontal view would have been. Solved by iterative majorisation, from the identity map.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Mds {
-    /// Principal components that the map works on.
+    /// The number of principal components that the map works on.
     pub dimension: usize,
     /// The weight of pulling an identity's own samples together, next to 1 for keeping distances.
     pub alpha: f64,
     /// A penalty on the size of the map, relative to the mean variance of the pairs.
     pub ridge: f64,
-    /// Majorisation steps.
+    /// The number of majorisation steps.
     pub iterations: usize,
 }
 
@@ -39,10 +42,17 @@ impl Default for Mds {
 impl Fit for Mds {
     type Model = Projection;
 
+    fn check(&self) -> Result<()> {
+        require_at_least("dimension", self.dimension, 1)?;
+        require_non_negative("alpha", self.alpha)?;
+        require_non_negative("ridge", self.ridge)?;
+        require_at_least("iterations", self.iterations, 1)?;
+        Ok(())
+    }
+
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
-        let alpha = require_non_negative("alpha", self.alpha)?;
-        require_non_negative("the ridge", self.ridge)?;
-        require_at_least("the iterations", self.iterations, 1)?;
+        self.check()?;
+        let alpha = self.alpha;
         let regions = data.regions()?;
         let pca = data.pca(self.dimension)?;
         let pairs = FrontalPairs::new(pca.project(data.samples()).as_ref(), data, &regions)?;

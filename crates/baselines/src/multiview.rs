@@ -2,34 +2,47 @@
 
 use crosspose_core::{
     BlockMatrix, Fitted, PoseViews, Progress, Projection, Report, Result, TrainingSet, View, require_at_least,
-    require_non_negative,
 };
 use crosspose_linalg::{Mat, gram};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// The poses' joint eigenproblem has at most about this many unknowns, unless more components are asked for.
 const JOINT_COMPONENTS: usize = 1600;
 
+/// The ridge of the methods that have one, relative to the mean variance.
+pub(crate) const DEFAULT_RIDGE: f64 = 1.0;
+
 /// Settings common to [`Cca`](crate::Cca), [`Pls`](crate::Pls), [`Cdef`](crate::Cdef), [`Gma`](crate::Gma) and
 /// [`Mvda`](crate::Mvda).
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Multiview {
     /// The size of the common space. By default one less than the number of identities, up to 128.
     pub dimension: Option<usize>,
     /// The principal components kept of each pose. By default 1,600 shared among the poses, up to 400 each.
     pub components: Option<usize>,
-    /// Added to the constraint, relative to the mean variance. PLS needs none.
-    pub ridge: f64,
-    /// Scale templates to length 1, which ranks by angle.
+    /// Scale mapped vectors to length 1. Templates then rank by angle.
     pub unit_length: bool,
 }
 
 impl Default for Multiview {
     fn default() -> Self {
-        Self { dimension: None, components: None, ridge: 1.0, unit_length: true }
+        Self { dimension: None, components: None, unit_length: true }
     }
 }
 
 impl Multiview {
+    pub(crate) fn check(&self) -> Result<()> {
+        if let Some(dimension) = self.dimension {
+            require_at_least("dimension", dimension, 1)?;
+        }
+        if let Some(components) = self.components {
+            require_at_least("components", components, 1)?;
+        }
+        Ok(())
+    }
+
     /// `solve` turns the poses' views and a dimension into a map for each pose.
     pub(crate) fn fit(
         &self,
@@ -37,18 +50,15 @@ impl Multiview {
         progress: Progress<'_>,
         solve: impl FnOnce(&[&View], usize) -> Result<Vec<Mat<f64>>>,
     ) -> Result<Fitted<Projection>> {
-        require_non_negative("the ridge", self.ridge)?;
         let dimension = self.dimension.unwrap_or((data.identity_count() - 1).min(128));
-        require_at_least("the dimension", dimension, 1)?;
         let components = self.components.unwrap_or((JOINT_COMPONENTS / data.regions()?.centres().len()).min(400));
-        require_at_least("the number of components", components, 1)?;
 
         progress.step("reducing each pose", 0, 2)?;
         let poses = PoseViews::new(data, components.max(JOINT_COMPONENTS), components)?;
         progress.step("solving for the common space", 1, 2)?;
         let maps = solve(&poses.views.iter().collect::<Vec<_>>(), dimension)?;
         let report = Report::default()
-            .with("poses", &poses.regions)
+            .with("poses", poses.regions.to_string())
             .with("dimension", maps[0].ncols())
             .with("components", poses.views.iter().map(View::width).max().unwrap_or(0))
             .with("unit length", self.unit_length);

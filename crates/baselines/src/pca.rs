@@ -1,19 +1,30 @@
-use crosspose_core::{Fit, Fitted, LinearMap, Progress, Projection, Report, Result, TrainingSet};
+use crosspose_core::{Fit, Fitted, LinearMap, Progress, Projection, Report, Result, TrainingSet, require_at_least};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// The share of the variance that is kept by default.
 const KEPT_VARIANCE: f64 = 0.98;
 
 /// Principal component analysis. It reads no labels, so it can do little about pose.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Pca {
-    /// By default, enough components for 98% of the variance.
+    /// The number of principal components. By default, enough for 98% of the variance.
     pub dimension: Option<usize>,
 }
 
 impl Fit for Pca {
     type Model = Projection;
 
+    fn check(&self) -> Result<()> {
+        if let Some(dimension) = self.dimension {
+            require_at_least("dimension", dimension, 1)?;
+        }
+        Ok(())
+    }
+
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
+        self.check()?;
         progress.step("finding components", 0, 1)?;
         let pca = data.pca(self.dimension.unwrap_or(usize::MAX))?;
         let mut missing = KEPT_VARIANCE * pca.variances.iter().sum::<f64>();

@@ -58,9 +58,9 @@ fn matrix(value: &Value) -> Mat<f64> {
     Mat::from_fn(rows.len(), rows[0].len(), |i, j| rows[i][j])
 }
 
-/// No ridge and no scaling to unit length, as in the methods' formulas.
+/// No scaling to unit length, as in the methods' formulas.
 fn plain(dimension: usize) -> Multiview {
-    Multiview { dimension: Some(dimension), components: None, ridge: 0.0, unit_length: false }
+    Multiview { dimension: Some(dimension), components: None, unit_length: false }
 }
 
 /// Each column is the expected one, up to its sign and the given scale; with no scale, up to any.
@@ -82,10 +82,14 @@ fn pca_flda_cca_and_pls_match_scikit_learn() {
     assert_columns(&set.mapped(Pca { dimension: Some(3) }), &matrix(&all["pca"]), Some(1.0));
     assert_columns(&set.mapped(Flda { dimension: Some(3), ridge: Some(0.0) }), &matrix(&all["flda"]), Some(1.0));
     for (view, rows) in [set.rows_at(0.0), set.rows_at(60.0)].iter().enumerate() {
-        assert_columns(&gather_rows(set.mapped(Cca(plain(3))).as_ref(), rows), &matrix(&all["cca"][view]), None);
+        assert_columns(
+            &gather_rows(set.mapped(Cca { space: plain(3), ridge: 0.0 }).as_ref(), rows),
+            &matrix(&all["cca"][view]),
+            None,
+        );
         // The two views' directions have length 1 together, where scikit-learn's have it each.
         assert_columns(
-            &gather_rows(set.mapped(Pls(plain(3))).as_ref(), rows),
+            &gather_rows(set.mapped(Pls { space: plain(3) }).as_ref(), rows),
             &matrix(&all["pls"][view]),
             Some(0.5f64.sqrt()),
         );
@@ -119,7 +123,7 @@ fn tally(y: &[f64], wanted: impl Fn(usize) -> bool) -> (f64, f64) {
 
 #[test]
 fn mvda_maximises_the_fisher_ratio_of_all_poses_together() {
-    assert_maximum(Mvda(plain(2)), |set, y| {
+    assert_maximum(Mvda { space: plain(2), ridge: 0.0 }, |set, y| {
         let mean = |row: usize| tally(y, |other| set.identities[other] == set.identities[row]).1;
         let sum = |term: &dyn Fn(usize) -> f64| (0..y.len()).map(|row| term(row).powi(2)).sum::<f64>();
         sum(&|row| mean(row) - tally(y, |_| true).1) / sum(&|row| y[row] - mean(row))
@@ -128,7 +132,7 @@ fn mvda_maximises_the_fisher_ratio_of_all_poses_together() {
 
 #[test]
 fn gma_maximises_separation_plus_agreement_for_a_fixed_scatter() {
-    assert_maximum(Gma { space: plain(2), alpha: 3.0 }, |set, y| {
+    assert_maximum(Gma { space: plain(2), ridge: 0.0, alpha: 3.0 }, |set, y| {
         let cell = |who: usize, pose: f64| tally(y, |row| set.identities[row] == who && set.poses[row] == pose);
         let mut gain = 0.0;
         for (who, a, b) in
@@ -143,7 +147,7 @@ fn gma_maximises_separation_plus_agreement_for_a_fixed_scatter() {
 
 #[test]
 fn cdef_maximises_separability_less_local_roughness() {
-    assert_maximum(Cdef { space: plain(2), alpha: 0.7, beta: 0.4 }, |set, y| {
+    assert_maximum(Cdef { space: plain(2), ridge: 0.0, alpha: 0.7, beta: 0.4 }, |set, y| {
         let across = |same: bool| {
             let pairs = (0..y.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
             let chosen = pairs
@@ -216,7 +220,7 @@ fn coupled_dictionaries_lower_their_objectives_and_recover_a_planted_link() {
     for kissme in [false, true] {
         let coding = SparseCoding { kissme, ridge: 0.1, ..SparseCoding::default() };
         for Fitted { model, report } in
-            [Scdl(coding.clone()).fit(&set.data()).unwrap(), Cfdl(coding.clone()).fit(&set.data()).unwrap()]
+            [Scdl { coding: coding.clone() }.fit(&set.data()).unwrap(), Cfdl { coding }.fit(&set.data()).unwrap()]
         {
             assert_falls(&report.objective);
             assert!(rank1(&model) > 0.8, "{}", rank1(&model));
@@ -228,7 +232,7 @@ fn coupled_dictionaries_lower_their_objectives_and_recover_a_planted_link() {
 fn dpfd_compares_the_projectors_onto_its_transformed_projections() {
     let (set, params) = (
         Labelled::planted(0..12),
-        Adpr { dimension: Some(6), intermediates: 0, sets: 1, align: false, ..Adpr::default() },
+        Adpr { dimension: Some(6), intermediates: 0, sets: 1, alignment: false, ..Adpr::default() },
     );
     let descriptor = params.descriptors(&set.data(), Progress::SILENT).unwrap().model.remove(0);
     let projector = |row: usize| {
@@ -239,7 +243,8 @@ fn dpfd_compares_the_projectors_onto_its_transformed_projections() {
         add_ridge(&mut products, 1e-12);
         product(y.transpose(), Cholesky::new(products).unwrap().solve(y.as_ref()).as_ref())
     };
-    let model = Dpfd(params).fit(&set.data()).unwrap().model;
+    let model =
+        Dpfd { dimension: Some(6), intermediates: 0, sets: 1, ..Dpfd::default() }.fit(&set.data()).unwrap().model;
     let templates = set.encode(&model);
     let (explicit, distances) = (model.explicit(&templates), model.distances(&templates, &templates).unwrap());
     assert_eq!(explicit.width(), 6 * 7 / 2);

@@ -35,10 +35,20 @@ pub enum Error {
     NoVariation { pose: Option<f64> },
     #[error("nothing in these features tells the training identities apart; check the labels, or use other features")]
     NothingLearned,
-    #[error("the model collapsed: its maps keep {kept:.1e} of the variance; raise the anchor, or take fewer steps")]
+    #[error("the model collapsed: its maps keep {kept:.1e} of the variance; raise `anchor`, or lower `iterations`")]
     Collapsed { kept: f64 },
-    #[error("{name} is {value}, but must be {bound}")]
+    /// A parameter is out of range. `name` is its key, in snake case.
+    #[error("`{name}` is {value}, but must be {bound}")]
     Parameter { name: &'static str, value: f64, bound: String },
+    /// A parameter was given that the other parameters leave unread. `name` is its key, in snake case.
+    #[error("`{name}` has no effect, since {reason}; leave it out")]
+    UnusedParameter { name: &'static str, reason: String },
+    #[error("the samples have no features")]
+    NoFeatures,
+    #[error("a pair names row {row}, but there are only {rows} samples")]
+    PairOutOfRange { row: usize, rows: usize },
+    #[error("there are {matched} matched and {mismatched} mismatched pairs, but learning needs at least one of each")]
+    TooFewPairs { matched: usize, mismatched: usize },
     #[error("the gallery is empty")]
     EmptyGallery,
     #[error("cancelled")]

@@ -1,12 +1,10 @@
 //! Learning: parameters in, a model and a report out.
 
-use std::fmt::Display;
 use std::ops::ControlFlow;
-
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::matcher::Matcher;
+use crate::report::Report;
 use crate::training::TrainingSet;
 
 /// A method's parameters. Fitting is the only way to get its model.
@@ -14,7 +12,12 @@ pub trait Fit {
     /// What the method learns.
     type Model: Matcher;
 
-    /// Learns from `data`, telling `progress` of each step.
+    /// Validates the parameters, as far as that is possible with no data.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Calls [`Self::check`] and learns from `data`, telling `progress` of each step.
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Self::Model>>;
 
     /// Learns from `data`.
@@ -36,38 +39,6 @@ impl<M> Fitted<M> {
     /// Changes the model's type, and keeps the report.
     pub fn map<N>(self, change: impl FnOnce(M) -> N) -> Fitted<N> {
         Fitted { model: change(self.model), report: self.report }
-    }
-}
-
-/// What a method chose while fitting.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    /// Settings and findings, for people to read.
-    pub settings: Vec<Setting>,
-    /// An iterative method's objective at its start and after each iteration.
-    pub objective: Vec<f64>,
-}
-
-/// One line of a [`Report`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Setting {
-    /// What was chosen.
-    pub name: String,
-    /// The choice.
-    pub value: String,
-}
-
-impl Report {
-    /// Adds a line.
-    #[must_use]
-    pub fn with(mut self, name: &str, value: impl Display) -> Self {
-        self.settings.push(Setting { name: name.into(), value: value.to_string() });
-        self
-    }
-
-    /// The value of the line called `name`.
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.settings.iter().find(|setting| setting.name == name).map(|setting| setting.value.as_str())
     }
 }
 

@@ -37,7 +37,9 @@ impl<'a> TrainingSet<'a> {
         if self.identity_count < 2 {
             return Err(Error::TooFewIdentities(self.identity_count));
         }
-        require_at_least("the number of features", self.width(), 1)?;
+        if self.width() == 0 {
+            return Err(Error::NoFeatures);
+        }
         if !self.samples.is_all_finite() || self.samples.norm_max() > MAX_MAGNITUDE {
             for (row, values) in self.samples.row_iter().enumerate() {
                 if let Some(column) = values.iter().position(|value| value.is_nan() || value.abs() > MAX_MAGNITUDE) {
@@ -61,7 +63,7 @@ impl<'a> TrainingSet<'a> {
 
     /// Groups the poses into at most this many regions, in place of the default of [`PoseRegions::group`].
     pub fn with_max_regions(self, count: usize) -> Result<Self> {
-        Ok(Self { max_regions: Some(require_at_least("the number of pose regions", count, 2)?), ..self })
+        Ok(Self { max_regions: Some(require_at_least("regions", count, 2)?), ..self })
     }
 
     /// The same labels on other features of the same samples.
@@ -120,7 +122,7 @@ impl<'a> TrainingSet<'a> {
 
     /// At most `limit` principal components, and at least one.
     pub fn pca(&self, limit: usize) -> Result<Pca> {
-        let pca = Pca::fit(self.samples, require_at_least("the dimension", limit, 1)?)?;
+        let pca = Pca::fit(self.samples, require_at_least("dimension", limit, 1)?)?;
         if pca.dimension() == 0 { Err(Error::NoVariation { pose: None }) } else { Ok(pca) }
     }
 

@@ -21,7 +21,7 @@ pub(crate) struct Covariances {
 impl Covariances {
     /// The ridge is relative to the matched variance, averaged over `features` directions.
     pub fn new(scatter: &PairScatter, ridge: f64, features: usize) -> Result<Self> {
-        require_non_negative("the ridge", ridge)?;
+        require_non_negative("ridge", ridge)?;
         if scatter.matched_pairs < 1.0 {
             return Err(Error::NoMatchedPairs);
         }

@@ -2,17 +2,22 @@
 
 use crosspose_core::{
     Error, Fit, Fitted, LinearMap, PairScatter, Progress, Projection, Report, Result, TrainingSet, require_at_least,
+    require_non_negative,
 };
 use crosspose_linalg::{Cholesky, Mat, MatRef, add_ridge, add_scaled, column_means, product, psd_factor};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::covariances::{Covariances, default_ridge};
 
 /// KISSME: the log likelihood ratio of two Gaussians over the differences of pairs.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Kissme {
     /// Reduce to this many principal components first. By default nothing is lost.
     pub dimension: Option<usize>,
-    /// Added to both covariances, relative to the mean matched variance. By default [`default_ridge`].
+    /// Regularisation, relative to the mean variance of matched pairs. By default 0.3 times the features per sample, and
+    /// at least 0.01.
     pub ridge: Option<f64>,
 }
 
@@ -47,10 +52,11 @@ impl Kissme {
     ) -> Result<Fitted<Projection>> {
         let rows = samples.nrows();
         if let Some(&row) = matched.iter().chain(mismatched).flatten().find(|&&row| row >= rows) {
-            return Err(Error::Parameter { name: "a pair's row", value: row as f64, bound: format!("below {rows}") });
+            return Err(Error::PairOutOfRange { row, rows });
         }
-        require_at_least("the number of matched pairs", matched.len(), 1)?;
-        require_at_least("the number of mismatched pairs", mismatched.len(), 1)?;
+        if matched.is_empty() || mismatched.is_empty() {
+            return Err(Error::TooFewPairs { matched: matched.len(), mismatched: mismatched.len() });
+        }
         let data = TrainingSet::new(samples, 0..rows)?;
         into_projection(self.learn(&data, |x| PairScatter::of_pairs(x, matched, mismatched))?, samples)
     }
@@ -60,6 +66,7 @@ impl Kissme {
         data: &TrainingSet<'_>,
         scatter: impl Fn(MatRef<'_, f64>) -> PairScatter,
     ) -> Result<Fitted<Mat<f64>>> {
+        self.check()?;
         let features = self.dimension.map_or(data.width(), |dimension| dimension.min(data.width()));
         let ridge = self.ridge.unwrap_or_else(|| default_ridge(data.len(), features));
         let learn = |x: MatRef<'_, f64>| factor(Covariances::new(&scatter(x), ridge, features)?);
@@ -70,7 +77,7 @@ impl Kissme {
         } else {
             learn(data.samples())?
         };
-        let report = Report::default().with("dimension", features).with("ridge", format_args!("{ridge:.4}"));
+        let report = Report::default().with("dimension", features).with("ridge", ridge);
         Ok(Fitted { model: map, report })
     }
 }
@@ -81,6 +88,16 @@ fn into_projection(Fitted { model, report }: Fitted<Mat<f64>>, samples: MatRef<'
 
 impl Fit for Kissme {
     type Model = Projection;
+
+    fn check(&self) -> Result<()> {
+        if let Some(dimension) = self.dimension {
+            require_at_least("dimension", dimension, 1)?;
+        }
+        if let Some(ridge) = self.ridge {
+            require_non_negative("ridge", ridge)?;
+        }
+        Ok(())
+    }
 
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
         progress.step("learning the metric", 0, 1)?;

@@ -107,6 +107,6 @@ fn what_cannot_be_learned_is_an_error() {
     ));
     assert!(matches!(
         Kissme::default().fit_pairs(x.as_ref(), &[[0, 4]], &[[0, 2]]),
-        Err(Error::Parameter { value: 4.0, .. })
+        Err(Error::PairOutOfRange { row: 4, rows: 4 })
     ));
 }

@@ -3,14 +3,21 @@
 
 use crosspose_core::{Fit, Fitted, Progress, Result, TrainingSet};
 use crosspose_linalg::{Mat, Svd, add_product, join_columns, product};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{DictionaryModel, Domain, Link, SparseCoding, regress, residual};
 
 /// Coupled dictionary and feature space learning: both codes map into a common space `P`. The link's cost is
 /// `alpha Σ (|P - codes U|² + ridge |U|²)` over the two domains, and `P` has orthonormal columns so that it cannot
 /// shrink to nothing. Samples are compared in that space.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Cfdl(pub SparseCoding);
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Cfdl {
+    /// The dictionaries and their link.
+    #[serde(flatten)]
+    pub coding: SparseCoding,
+}
 
 struct CommonSpace {
     alpha: f64,
@@ -64,10 +71,15 @@ impl Link for CommonSpace {
 impl Fit for Cfdl {
     type Model = DictionaryModel;
 
+    fn check(&self) -> Result<()> {
+        self.coding.check()
+    }
+
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<DictionaryModel>> {
         // Each identity has one frontal target, so the domains share no more directions than this.
-        let (alpha, dimension) = (self.0.alpha, data.identity_count() - 1);
-        self.0.fit(data, progress, |shift| CommonSpace {
+        let (alpha, dimension) = (self.coding.alpha, data.identity_count() - 1);
+        self.check()?;
+        self.coding.fit(data, progress, |shift| CommonSpace {
             alpha,
             shift,
             common: Mat::zeros(0, 0),

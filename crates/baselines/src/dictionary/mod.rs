@@ -9,6 +9,8 @@ use crosspose_core::{
     Fitted, LinearMap, PoseRouter, Progress, Report, Result, TrainingSet, require_at_least, require_non_negative,
 };
 use crosspose_linalg::{Cholesky, Mat, add_product, add_ridge, gather_rows, gram, product};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 pub use self::cfdl::Cfdl;
 use self::lasso::Domain;
@@ -17,7 +19,8 @@ pub use self::scdl::Scdl;
 use crate::frontal::FrontalPairs;
 
 /// Settings common to [`Scdl`] and [`Cfdl`]. Samples are scaled to a mean squared length of 1 first.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct SparseCoding {
     /// The number of principal components, and of atoms in each dictionary.
     pub dimension: usize,
@@ -27,9 +30,10 @@ pub struct SparseCoding {
     pub alpha: f64,
     /// A penalty on the size of the link, relative to the samples' mean variance.
     pub ridge: f64,
-    /// Rounds of updating codes, dictionaries and link.
+    /// The number of rounds of updating codes, dictionaries and link.
     pub iterations: usize,
     /// Follow with KISSME on the training samples' templates.
+    #[serde(skip)]
     pub kissme: bool,
 }
 
@@ -49,6 +53,15 @@ trait Link {
 }
 
 impl SparseCoding {
+    fn check(&self) -> Result<()> {
+        require_at_least("dimension", self.dimension, 1)?;
+        require_non_negative("sparsity", self.sparsity)?;
+        require_non_negative("alpha", self.alpha)?;
+        require_non_negative("ridge", self.ridge)?;
+        require_at_least("iterations", self.iterations, 1)?;
+        Ok(())
+    }
+
     /// `link` is given the ridge in absolute terms.
     fn fit<L: Link>(
         &self,
@@ -56,10 +69,6 @@ impl SparseCoding {
         progress: Progress<'_>,
         link: impl FnOnce(f64) -> L,
     ) -> Result<Fitted<DictionaryModel>> {
-        for (name, value) in [("the sparsity", self.sparsity), ("alpha", self.alpha), ("the ridge", self.ridge)] {
-            require_non_negative(name, value)?;
-        }
-        require_at_least("the iterations", self.iterations, 1)?;
         let regions = data.regions()?;
         let pca = data.unit_variance_pca(self.dimension)?;
         let reduced = pca.project(data.samples());

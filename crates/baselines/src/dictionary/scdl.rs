@@ -3,13 +3,20 @@
 
 use crosspose_core::{Fit, Fitted, Progress, Result, TrainingSet};
 use crosspose_linalg::{Mat, product};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::{DictionaryModel, Domain, Link, SparseCoding, regress, residual};
 
 /// Semi-coupled dictionary learning: a linear map `W` predicts the frontal code from the other. The link's cost is
 /// `alpha (|frontal codes - other codes W|² + ridge |W|²)`. Samples are compared as synthesised frontal features.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Scdl(pub SparseCoding);
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Scdl {
+    /// The dictionaries and their link.
+    #[serde(flatten)]
+    pub coding: SparseCoding,
+}
 
 struct Prediction {
     alpha: f64,
@@ -33,7 +40,12 @@ impl Link for Prediction {
 impl Fit for Scdl {
     type Model = DictionaryModel;
 
+    fn check(&self) -> Result<()> {
+        self.coding.check()
+    }
+
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<DictionaryModel>> {
-        self.0.fit(data, progress, |shift| Prediction { alpha: self.0.alpha, shift })
+        self.check()?;
+        self.coding.fit(data, progress, |shift| Prediction { alpha: self.coding.alpha, shift })
     }
 }
