@@ -32,8 +32,6 @@ pub(crate) struct Fold {
     pub probes: Vec<usize>,
     /// Each probe's place in `gallery`.
     pub mates: Vec<usize>,
-    /// Whether `train` also lacks some poses, which makes the fold harder than use.
-    pub hides_poses: bool,
     /// The identity of each of `train`'s cohort.
     pub cohort_identities: Vec<usize>,
 }
@@ -125,7 +123,6 @@ impl Ordered {
                 gallery,
                 probes,
                 mates,
-                hides_poses,
                 cohort_identities,
             })
         };
@@ -185,7 +182,6 @@ mod tests {
             gallery: vec![0; 3],
             probes: vec![0; 3],
             mates: vec![0, 2, 1],
-            hides_poses: false,
             cohort_identities: Vec::new(),
         };
         // Every probe ranks its mate first. Mates are at 1, 4 and 6, and nearest impostors at 2, 6 and 9.

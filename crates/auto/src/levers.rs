@@ -3,6 +3,7 @@
 use crosspose_core::{Error, Fitted, Matcher, Result, Rows, Samples, Side, Templates, TrainingSet, Vectors};
 use crosspose_linalg::{Mat, scaled};
 use crosspose_search::{Distance, Euclidean, distances};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::channel::{Block, Candidate, Channel, Frame, side_by_side};
@@ -10,20 +11,27 @@ use crate::cohort::{Cohort, USUAL_STRENGTH};
 use crate::folds::Ordered;
 use crate::params::Auto;
 
-/// What to do before and after a method, at fixed settings. `unit_length` and `cohort` need a method whose distance
-/// is Euclidean.
+/// One of the things that `auto` adds to a plain metric, which any other method can be given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Lever {
+    /// Replace each image by its local histograms.
+    Histograms,
+    /// Lift the features, or their histograms, through an RBF kernel.
+    Kernel,
+    /// Scale templates to length 1. It needs a method whose distance is Euclidean.
+    UnitLength,
+    /// Apply cohort normalisation. It needs a method whose distance is Euclidean.
+    Cohort,
+}
+
+/// What to do before and after a method, at fixed settings.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Levers {
     /// What the features are, run by run. If empty, they are all of one kind.
     pub blocks: Vec<Block>,
-    /// Replace each image by its local histograms.
-    pub histograms: bool,
-    /// Lift the features, or their histograms, through an RBF kernel.
-    pub kernel: bool,
-    /// Scale templates to length 1.
-    pub unit_length: bool,
-    /// Apply cohort normalisation.
-    pub cohort: bool,
+    /// The levers that are on.
+    pub on: Vec<Lever>,
 }
 
 /// A model inside its levers. With a kernel or a cohort, **it holds some training samples' features or templates.**
@@ -38,6 +46,10 @@ pub struct Levered<M> {
 }
 
 impl Levers {
+    fn has(&self, lever: Lever) -> bool {
+        self.on.contains(&lever)
+    }
+
     /// Lifts the features, has `fit` learn from them, and sets up what follows it.
     pub fn fit<M: Matcher>(
         &self,
@@ -45,15 +57,19 @@ impl Levers {
         fit: impl FnOnce(&TrainingSet<'_>) -> Result<Fitted<M>>,
     ) -> Result<Fitted<Levered<M>>> {
         let ordered = Ordered::new(data);
-        let lifts = if self.kernel || self.histograms { self.lifts(ordered.features.rows())? } else { Vec::new() };
+        let lifts = if self.has(Lever::Kernel) || self.has(Lever::Histograms) {
+            self.lifts(ordered.features.rows())?
+        } else {
+            Vec::new()
+        };
         let Fitted { model: inner, report } =
             match (!lifts.is_empty()).then(|| lift(&lifts, Vectors::from_f64(data.samples()).rows())).flatten() {
                 Some(lifted) => fit(&data.with_samples(lifted.rows().to_f64().as_ref()))?,
                 None => fit(data)?,
             };
         let mut model =
-            Levered { input_width: data.width(), lifts, inner, unit_length: self.unit_length, cohort: None };
-        if self.cohort {
+            Levered { input_width: data.width(), lifts, inner, unit_length: self.has(Lever::UnitLength), cohort: None };
+        if self.has(Lever::Cohort) {
             let (features, identities) = ordered.cohort();
             let templates = model.encode(Side::Gallery, Samples::new(features.rows()))?;
             let all = distances(&Euclidean, templates.rows(), templates.rows()).into_values();
@@ -68,10 +84,10 @@ impl Levers {
             });
         }
         let on = [
-            ("histograms", self.histograms),
-            ("kernel", self.kernel),
-            ("unit length", self.unit_length),
-            ("cohort", self.cohort),
+            ("histograms", self.has(Lever::Histograms)),
+            ("kernel", self.has(Lever::Kernel)),
+            ("unit length", self.has(Lever::UnitLength)),
+            ("cohort", self.has(Lever::Cohort)),
         ];
         let names: Vec<&str> = on.into_iter().filter(|lever| lever.1).map(|lever| lever.0).collect();
         Ok(Fitted { model, report: report.with("levers", names.join(", ")) })
@@ -83,12 +99,12 @@ impl Levers {
         let sample = rows.select(&Frame::sample(rows.len(), dimension));
         let all = Candidate::all(&self.blocks, sample.rows())?;
         let wants_histograms = |own: &Candidate| {
-            self.histograms && all.iter().any(|other| other.has_histograms() && other.shares_block(own))
+            self.has(Lever::Histograms) && all.iter().any(|other| other.has_histograms() && other.shares_block(own))
         };
         let mut lifts = Vec::new();
         for candidate in all.iter().filter(|own| !own.kernel && own.has_histograms() == wants_histograms(own)) {
             let values = candidate.source.apply(sample.rows());
-            if let Some(frame) = Frame::fit(values.rows(), self.kernel, dimension)? {
+            if let Some(frame) = Frame::fit(values.rows(), self.has(Lever::Kernel), dimension)? {
                 let scale = (values.len() as f64).sqrt() / frame.coordinates(values.rows()).norm_l2();
                 let map = scaled(Mat::identity(frame.dimension(), frame.dimension()).as_ref(), scale);
                 lifts.push(frame.into_channel(candidate.source.clone(), &map)?);
@@ -108,6 +124,11 @@ impl<M> Levered<M> {
     pub fn inner(&self) -> &M {
         &self.inner
     }
+
+    /// The number of values at a template's end that are the cohort's coordinates.
+    pub fn cohort_width(&self) -> usize {
+        if self.cohort.is_some() { 2 } else { 0 }
+    }
 }
 
 impl<M: Matcher> Matcher for Levered<M> {
@@ -125,7 +146,7 @@ impl<M: Matcher> Matcher for Levered<M> {
     }
 
     fn template_width(&self, side: Side) -> usize {
-        self.inner.template_width(side) + if self.cohort.is_some() { 2 } else { 0 }
+        self.inner.template_width(side) + self.cohort_width()
     }
 
     fn distance(&self) -> &dyn Distance {

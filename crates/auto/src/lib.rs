@@ -5,8 +5,7 @@
 //! histograms. Each channel is whitened by its within-identity scatter and scaled to unit length. The weighted
 //! channels are joined into one plain vector, with two more values that correct for crowded neighbourhoods.
 //!
-//! The same levers can be put round any other method with [`Levers`], and [`Calibration`] turns a false accept rate
-//! into a threshold for any of them.
+//! The same levers can be put round any other method with [`Levers`].
 //!
 //! ```
 //! use crosspose_auto::Auto;
@@ -17,13 +16,11 @@
 //! let samples = Mat::from_fn(48, 8, |i, j| wave(i / 4, j) + 10.0 * wave(i, 99));
 //! let fitted = Auto::default().fit(&TrainingSet::new(samples.as_ref(), (0..48).map(|i| i / 4))?)?;
 //!
-//! let validated = |name| fitted.report.get(name).and_then(|rate| rate.parse::<f64>().ok());
+//! let validated = |name| fitted.report.get(name).and_then(|rate| rate.as_f64());
 //! assert!(validated("validated rank1") > validated("validated rank1 of nearest"));
-//! assert!(fitted.model.calibration().is_some());
 //! # Ok::<(), crosspose_core::Error>(())
 //! ```
 
-mod calibration;
 mod channel;
 mod cohort;
 mod folds;
@@ -35,8 +32,7 @@ mod params;
 mod validation;
 mod whitening;
 
-pub use calibration::Calibration;
 pub use channel::{Block, ImageShape};
-pub use levers::{Levered, Levers};
+pub use levers::{Lever, Levered, Levers};
 pub use model::AutoModel;
-pub use params::Auto;
+pub use params::{Ablation, Auto};

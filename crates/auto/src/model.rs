@@ -1,7 +1,6 @@
 use crosspose_core::{Matcher, Result, Rows, Samples, Side, Templates, Vectors};
 use serde::{Deserialize, Serialize};
 
-use crate::calibration::Calibration;
 use crate::channel::{Channel, side_by_side};
 use crate::cohort::{Cohort, Strengths};
 
@@ -14,7 +13,6 @@ pub struct AutoModel {
     input_width: usize,
     channels: Vec<Weighted>,
     cohort: Option<Cohort>,
-    calibration: Option<Calibration>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -29,10 +27,9 @@ impl AutoModel {
         channels: Vec<(Channel, f32)>,
         (cohort, identities): (Vectors, Vec<usize>),
         strengths: Strengths,
-        calibration: Option<Calibration>,
     ) -> Self {
         let channels = channels.into_iter().map(|(channel, share)| Weighted { channel, share }).collect();
-        let model = Self { input_width: cohort.width(), channels, cohort: None, calibration };
+        let model = Self { input_width: cohort.width(), channels, cohort: None };
         Self {
             cohort: (strengths != Strengths::default()).then(|| Cohort {
                 templates: model.join(cohort.rows()),
@@ -45,12 +42,13 @@ impl AutoModel {
         }
     }
 
-    /// Its impostor distances on held-out identities; none if there were too few.
-    pub fn calibration(&self) -> Option<&Calibration> {
-        self.calibration.as_ref()
+    /// The plain templates of its cohort of training samples, and a number for the identity of each.
+    pub fn cohort(&self) -> Option<(Rows<'_>, &[usize])> {
+        self.cohort.as_ref().map(|cohort| (cohort.templates.rows(), &cohort.identities[..]))
     }
 
-    fn joined_width(&self) -> usize {
+    /// The number of leading values of a template that are its plain part, without the cohort's two coordinates.
+    pub fn plain_width(&self) -> usize {
         self.channels.iter().map(|weighted| weighted.channel.width()).sum()
     }
 
@@ -61,7 +59,7 @@ impl AutoModel {
             values.values_mut().iter_mut().for_each(|value| *value *= share.sqrt());
             values
         };
-        side_by_side(rows, self.joined_width(), |rows| {
+        side_by_side(rows, self.plain_width(), |rows| {
             self.channels.iter().map(|channel| weigh(rows, channel)).collect()
         })
     }
@@ -77,6 +75,6 @@ impl Matcher for AutoModel {
     }
 
     fn template_width(&self, _: Side) -> usize {
-        self.joined_width() + if self.cohort.is_some() { 2 } else { 0 }
+        self.plain_width() + if self.cohort.is_some() { 2 } else { 0 }
     }
 }

@@ -2,8 +2,9 @@
 
 use crosspose_core::{Error, Fit, Fitted, Progress, Report, Result, TrainingSet, require_at_least};
 use crosspose_search::{Euclidean, distances};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::calibration::Calibration;
 use crate::channel::{Block, Candidate, Channel, Frame};
 use crate::cohort::Strengths;
 use crate::folds::{Fold, Ordered};
@@ -11,70 +12,81 @@ use crate::model::AutoModel;
 use crate::validation::Choice;
 use crate::whitening::{Scatters, Shape};
 
-/// The parameters of `auto`. The switches are for ablations, and to trade accuracy for shorter templates.
-#[derive(Debug, Clone, PartialEq)]
+/// A part of `auto` that can be left out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ablation {
+    /// Local histograms of the features that are images.
+    Histograms,
+    /// Channels through an RBF kernel.
+    Kernel,
+    /// Cohort normalisation.
+    Cohort,
+    /// Weighing the channels together, instead of keeping the best one.
+    Fusion,
+}
+
+/// The parameters of `auto`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Auto {
     /// What the features are, run by run. If empty, they are all of one kind.
+    #[serde(skip)]
     pub blocks: Vec<Block>,
     /// The most values that a channel has.
     pub dimension: usize,
-    /// Also try channels through an RBF kernel.
-    pub kernel: bool,
-    /// Also try local histograms of the blocks that are images.
-    pub histograms: bool,
-    /// Try cohort normalisation.
-    pub cohort: bool,
-    /// Weigh the channels together, instead of keeping the best one.
-    pub fusion: bool,
+    /// The parts not to try, for an ablation or for shorter templates.
+    pub without: Vec<Ablation>,
 }
 
 impl Default for Auto {
     fn default() -> Self {
-        Self { blocks: Vec::new(), dimension: 512, kernel: true, histograms: true, cohort: true, fusion: true }
+        Self { blocks: Vec::new(), dimension: 512, without: Vec::new() }
     }
 }
 
 impl Fit for Auto {
     type Model = AutoModel;
 
+    fn check(&self) -> Result<()> {
+        require_at_least("dimension", self.dimension, 1).map(drop)
+    }
+
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<AutoModel>> {
-        require_at_least("the dimension", self.dimension, 1)?;
+        self.check()?;
         data.require_matched_pairs()?;
         let data = Ordered::new(data);
         let (cohort, folds) = (data.cohort(), data.folds());
         let mut candidates = Candidate::all(&self.blocks, cohort.0.rows())?;
-        candidates
-            .retain(|candidate| (self.kernel || !candidate.kernel) && (self.histograms || !candidate.has_histograms()));
+        candidates.retain(|candidate| {
+            (self.tries(Ablation::Kernel) || !candidate.kernel)
+                && (self.tries(Ablation::Histograms) || !candidate.has_histograms())
+        });
         let choice = self.choose(&data, &candidates, &folds, progress)?;
 
         let (mut channels, mut report) = (Vec::new(), validation_report(&data, &folds, &choice));
         for (done, &(index, shape, share)) in choice.channels.iter().enumerate() {
             let step = || progress.step("fitting channels", done, choice.channels.len());
             if let Some(channel) = self.refit(&data, &candidates[index], shape, &step)? {
-                report = report
-                    .with(&format!("channel {}", candidates[index].name), format_args!("weight {share:.2}, {shape}"));
+                report =
+                    report.with(&format!("channel {}", candidates[index].name), format!("weight {share:.2}, {shape}"));
                 channels.push((channel, share));
             }
         }
         if channels.is_empty() {
             return Err(Error::NoVariation { pose: None });
         }
-        let calibration = Calibration::from_folds(&folds, &choice.distances);
-        if let Some(threshold) = calibration.as_ref().map(|calibration| calibration.threshold(0.01, 1)) {
-            let mates = folds.iter().zip(&choice.distances).flat_map(|(fold, all)| fold.genuine(all));
-            let accepted: Vec<f64> = mates.map(|distance| f64::from(distance <= threshold)).collect();
-            report = report.with(
-                "validated tar at far 0.01",
-                format_args!("{:.3}", accepted.iter().sum::<f64>() / accepted.len() as f64),
-            );
-        }
-        let model = AutoModel::new(channels, cohort, choice.cohort, calibration);
+        let model = AutoModel::new(channels, cohort, choice.cohort);
         let Strengths { gallery, probe } = choice.cohort;
-        Ok(Fitted { model, report: report.with("cohort strength", format_args!("gallery {gallery}, probe {probe}")) })
+        Ok(Fitted { model, report: report.with("cohort strength", format!("gallery {gallery}, probe {probe}")) })
     }
 }
 
 impl Auto {
+    pub(crate) fn tries(&self, part: Ablation) -> bool {
+        !self.without.contains(&part)
+    }
+
     /// On all the rows, a chunk at a time. None if the channel's values do not vary.
     fn refit(
         &self,
@@ -98,16 +110,13 @@ fn validation_report(data: &Ordered, folds: &[Fold], choice: &Choice) -> Report 
             .with("validation", "none: too few identities to hold some out, so channels weigh the same");
     }
     let probes: usize = folds.iter().map(|fold| fold.probes.len()).sum();
-    let rank1 = |hits: usize| format!("{:.3}", hits as f64 / probes as f64);
+    let rank1 = |hits: usize| (1000.0 * hits as f64 / probes as f64).round() / 1000.0;
     let nearest = |fold: &Fold| {
         let [probes, gallery] = [&fold.probes, &fold.gallery].map(|rows| data.features.rows().select(rows));
         fold.hits(distances(&Euclidean, probes.rows(), gallery.rows()).rows().values())
     };
     Report::default()
-        .with(
-            "validation",
-            format_args!("{} folds, {probes} probes, galleries of {}", folds.len(), folds[0].gallery.len()),
-        )
+        .with("validation", format!("{} folds, {probes} probes, galleries of {}", folds.len(), folds[0].gallery.len()))
         .with("validated rank1", rank1(folds.iter().zip(&choice.distances).map(|(fold, all)| fold.hits(all)).sum()))
         .with("validated rank1 of nearest", rank1(folds.iter().map(nearest).sum()))
 }

@@ -10,7 +10,7 @@ use crate::cohort::{Strengths, USUAL_STRENGTH, members, penalty, remoteness};
 use crate::folds::{Fold, Ordered, confusion};
 use crate::fusion::{FoldDistances, fuse};
 use crate::model::UNRELATED;
-use crate::params::Auto;
+use crate::params::{Ablation, Auto};
 use crate::whitening::{Scatters, Shape};
 
 /// Enough to keep a weight finite when every probe is right.
@@ -107,7 +107,7 @@ impl Auto {
         folds: &[Fold],
         progress: Progress<'_>,
     ) -> Result<Choice> {
-        let strength = if self.cohort { USUAL_STRENGTH } else { 0.0 };
+        let strength = if self.tries(Ablation::Cohort) { USUAL_STRENGTH } else { 0.0 };
         let mut tried = Vec::new();
         for (index, candidate) in candidates.iter().enumerate().filter(|_| !folds.is_empty()) {
             progress.step("validating channels", index, candidates.len())?;
@@ -116,12 +116,12 @@ impl Auto {
                     .map(|(shape, loss, trials)| (index, shape, loss, trials)),
             );
         }
-        if !self.fusion {
+        if !self.tries(Ablation::Fusion) {
             tried.sort_by(|a, b| a.2.total_cmp(&b.2));
             tried.truncate(1);
         }
         if tried.is_empty() {
-            let count = if self.fusion { candidates.len() } else { 1 };
+            let count = if self.tries(Ablation::Fusion) { candidates.len() } else { 1 };
             let channels = (0..count).map(|index| (index, Shape::USUAL, 1.0 / count as f32)).collect();
             return Ok(Choice { channels, cohort: Strengths::default(), distances: Vec::new() });
         }
@@ -133,7 +133,7 @@ impl Auto {
             Trial::weighted_sum(&kept.iter().map(|((.., trials), share)| (*share, &trials[fold])).collect::<Vec<_>>())
         };
         let fused: Vec<Trial> = (0..folds.len()).map(sum).collect();
-        let cohort = if self.cohort { best_strengths(&fused, folds)? } else { Strengths::default() };
+        let cohort = if self.tries(Ablation::Cohort) { best_strengths(&fused, folds)? } else { Strengths::default() };
         let channels = kept.iter().map(|((index, shape, ..), share)| (*index, *shape, *share)).collect();
         Ok(Choice { channels, cohort, distances: normalised(&fused, folds, cohort) })
     }

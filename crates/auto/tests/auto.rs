@@ -1,6 +1,6 @@
 //! `auto` on planted problems, where the right choice is known.
 
-use crosspose_auto::{Auto, Block, Calibration, ImageShape, Levers};
+use crosspose_auto::{Ablation, Auto, Block, ImageShape, Lever, Levers};
 use crosspose_core::*;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -56,7 +56,7 @@ fn a_block_of_noise_gets_no_weight() {
         report
             .settings
             .iter()
-            .all(|line| !line.name.starts_with("channel noise") || line.value.starts_with("weight 0.0")),
+            .all(|line| !line.name.starts_with("channel noise") || line.value.to_string().starts_with("weight 0.0")),
         "{report:?}"
     );
     assert!(rank1(&model, &set(100..130, sample)) > 0.9);
@@ -80,17 +80,15 @@ fn histograms_see_through_a_sideways_shift() {
         set(100..120, sample),
         vec![block("image", 256, Some(ImageShape { side: 16, planes: 1 }))],
     );
-    let auto = |histograms| {
-        rank1(
-            &Auto { blocks: blocks.clone(), histograms, ..Auto::default() }.fit(&labelled(&x)).unwrap().model,
-            &unseen,
-        )
+    let auto = |histograms: bool| {
+        let without = if histograms { Vec::new() } else { vec![Ablation::Histograms] };
+        rank1(&Auto { blocks: blocks.clone(), without, ..Auto::default() }.fit(&labelled(&x)).unwrap().model, &unseen)
     };
     assert!(auto(true) > 0.9 && auto(false) < 0.3, "{} {}", auto(true), auto(false));
 
     let nearest =
         |data: &TrainingSet<'_>| Ok(Fitted { model: Projection::identity(data.width()), report: Report::default() });
-    let levered = Levers { blocks: blocks.clone(), histograms: true, unit_length: true, cohort: true, kernel: false }
+    let levered = Levers { blocks: blocks.clone(), on: vec![Lever::Histograms, Lever::UnitLength, Lever::Cohort] }
         .fit(&labelled(&x), nearest)
         .unwrap();
     let (lifted, raw) = (rank1(&levered.model, &unseen), rank1(&Projection::identity(256), &unseen));
@@ -102,7 +100,10 @@ fn the_cohort_coordinates_add_each_sides_own_penalty() {
     let x = set(0..10, |code, noise| (0..4).map(|j| code[j] + noise[j]).collect());
     let nearest =
         |data: &TrainingSet<'_>| Ok(Fitted { model: Projection::identity(data.width()), report: Report::default() });
-    let found = distances(&Levers { cohort: true, ..Levers::default() }.fit(&labelled(&x), nearest).unwrap().model, &x);
+    let found = distances(
+        &Levers { on: vec![Lever::Cohort], ..Levers::default() }.fit(&labelled(&x), nearest).unwrap().model,
+        &x,
+    );
     let apart = |a: usize, b: usize| (x.row(a) - x.row(b)).squared_norm_l2();
     let penalty = |row: usize| {
         let mut all: Vec<f64> =
@@ -124,41 +125,12 @@ fn the_cohort_coordinates_add_each_sides_own_penalty() {
 }
 
 #[test]
-fn strangers_are_accepted_at_about_the_rate_asked_for_whatever_the_gallery_size() {
-    let sample = |code: &[f64], noise: &[f64]| (0..16).map(|j| code[j] + 0.5 * noise[j]).collect();
-    let model = Auto::default().fit(&labelled(&set(0..90, sample))).unwrap().model;
-    let all = distances(&model, &set(1000..1400, sample));
-    for enrolled in [1, 10, 200] {
-        let threshold = model.calibration().unwrap().threshold(0.05, enrolled);
-        let searches = (200 * SHOTS..400 * SHOTS).flat_map(|stranger| all.row(stranger)[..200].chunks(enrolled));
-        let rate = searches.filter(|search| search.iter().any(|&distance| distance <= threshold)).count() as f64
-            / (200 * SHOTS * 200 / enrolled) as f64;
-        // The largest gallery needs a rate beyond the validation data, where the threshold errs towards refusing.
-        assert!((if enrolled < 100 { 0.025 } else { 0.005 }..0.1).contains(&rate), "{rate} with {enrolled}");
-    }
-}
-
-#[test]
-fn a_threshold_follows_the_quantiles_and_extends_a_gaussian_tail() {
-    let calibration =
-        Calibration::from_impostors(normal(0, 40_000).iter().map(|&value| 10.0 + value as f32).collect()).unwrap();
-    // Quantiles of the normal distribution; the last lies far beyond the samples.
-    for (rate, comparisons, deviations, tolerance) in
-        [(0.25, 1, 0.674, 0.03), (0.01, 1, 2.326, 0.06), (0.01, 10_000, 4.753, 0.5)]
-    {
-        assert!((calibration.threshold(rate, comparisons) - (10.0 - deviations)).abs() < tolerance);
-    }
-    assert_eq!(Calibration::from_impostors(vec![1.0; 30]), None);
-}
-
-#[test]
 fn too_little_data_is_said_so() {
     let fit = |identities| {
         Auto::default()
             .fit(&labelled(&set(0..identities, |code, noise| (0..8).map(|j| code[j] + 0.1 * noise[j]).collect())))
             .unwrap()
     };
-    assert!(fit(3).report.get("validation").unwrap().starts_with("none") && fit(3).model.calibration().is_none());
-    assert!(fit(11).report.get("validated rank1").is_some() && fit(11).model.calibration().is_none());
-    assert!(fit(12).model.calibration().is_some());
+    assert!(fit(3).report.get("validation").unwrap().to_string().starts_with("none"));
+    assert!(fit(11).report.get("validated rank1").is_some());
 }
