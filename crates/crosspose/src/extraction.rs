@@ -1,135 +1,223 @@
-//! Images to features, on all threads, holding one image for each.
+//! From an input's rows to their subjects' features, on all threads, holding one image for each.
 
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crosspose_core::{Rows, Vectors, check_values};
-use crosspose_dataset::{Listing, Pose, Record, read_landmarks};
-use crosspose_features::{Extractor, Point, Subject};
+use crosspose_core::{CowRows, MAX_MAGNITUDE, Rows, Vectors, check_values};
+use crosspose_dataset::{Pose, Record, read_landmarks};
+use crosspose_features::{Extractor, Face, Image, Part, Point, Resolution, Subject};
+use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, Result};
 use crate::input::Input;
 use crate::job::Job;
+use crate::observation::{Observation, measure_quality};
 
-/// A third of what a network usually sees.
-const SOFT_SIDE: f64 = 224.0 / 3.0;
+/// Images that each thread is given at a time. A broken one ends the job once its round is over.
+const IMAGES_PER_ROUND: usize = 32;
 
-/// A change made to a picture before its features are computed.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(crate) enum Treatment {
-    None,
-    /// Down by this factor and up again.
-    Degrade(f64),
-    /// The same, by the factor that leaves the subject [`SOFT_SIDE`] pixels across.
-    Soften,
+/// What samples are read for. It decides which subjects an image has, and what is an error.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    /// The features alone of each row's one subject.
+    Features,
+    /// Each row's one subject.
+    Verification,
+    /// Each row's one subject, which must not be blank.
+    Enrolment,
+    /// Each row's one subject, if it can be found.
+    Study,
+    /// Every subject that a row has.
+    Identification,
 }
 
-/// The treatment of each row.
-pub(crate) type Treatments<'a> = &'a (dyn Fn(usize) -> Treatment + Sync);
+/// The resolution at which each row is seen.
+pub(crate) type Resolutions<'a> = &'a (dyn Fn(usize) -> Resolution + Sync);
+
+/// Every row at its full resolution.
+pub(crate) const FULL: Resolutions<'static> = &|_| Resolution::Full;
+
+/// The subjects of some of an input's rows.
+#[derive(Debug, Clone)]
+pub(crate) struct Batch<'a> {
+    /// Each subject's index in the listing, in rising order. An image with several faces comes several times.
+    pub rows: Vec<usize>,
+    pub features: CowRows<'a>,
+    /// One for each subject, or none for ready vectors.
+    observations: Vec<Observation>,
+    /// The rows in which no face was found, where that is no error.
+    pub faceless: Vec<usize>,
+}
+
+impl Batch<'_> {
+    pub fn observation(&self, input: &Input, subject: usize) -> Observation {
+        let listed = || Observation { bounds: input.listing.records()[self.rows[subject]].crop(), ..Observation::default() };
+        self.observations.get(subject).copied().unwrap_or_else(listed)
+    }
+}
 
 /// Whether softening lowers this sample's resolution when it trains. One sample in three is picked, by its labels and
-/// its file's name, so the choice does not depend on the order or the form of the input. A picture in memory has no name,
+/// its file's name, so the choice does not depend on the order or the form of the input. An image in memory has no name,
 /// and goes by its row.
 pub fn is_softened(record: &Record) -> bool {
     let name = record.path.as_deref().and_then(Path::file_name);
     let name = name.map_or_else(|| record.row.unwrap_or(0).to_string().into(), |name| name.to_string_lossy());
-    let (identity, pose) = (record.identity.as_deref().unwrap_or_default(), record.pose.as_ref().map(Pose::to_string));
-    xxh3_64(format!("{identity}/{}/{name}", pose.unwrap_or_default()).as_bytes()).is_multiple_of(3)
+    let identity = record.identity.as_deref().unwrap_or_default();
+    let pose = record.pose.as_ref().map(Pose::to_string).unwrap_or_default();
+    xxh3_64(format!("{identity}/{pose}/{name}").as_bytes()).is_multiple_of(3)
 }
 
-impl Treatment {
-    pub fn degrade(factor: f64) -> Result<Self> {
-        if factor >= 1.0 && factor.is_finite() {
-            return Ok(Self::Degrade(factor));
-        }
-        Err(Error::Options("--downscale is the factor to shrink by, so it must be 1 or more".into()))
+/// The resolution that is left after shrinking by `factor`.
+pub(crate) fn downscaled(factor: f64) -> Result<Resolution> {
+    if factor >= 1.0 && factor.is_finite() {
+        return Ok(Resolution::Reduced(factor));
     }
+    Err(Error::invalid_option("downscale", factor, "the factor to shrink by, which is 1 or more"))
 }
 
-/// The rows that could be read, and their features.
-pub(crate) fn extract(
+/// The subjects of those `rows` that can be read, of which there is at least one.
+pub(crate) fn read<'a>(
+    input: &'a Input,
+    rows: &[usize],
+    extractor: Option<&Extractor>,
+    purpose: Purpose,
+    resolutions: Resolutions<'_>,
+    job: &Job<'_>,
+) -> Result<Batch<'a>> {
+    let batch = match (input.vectors(), extractor) {
+        (Some(_), _) if rows.iter().any(|&row| resolutions(row) != Resolution::Full) => {
+            return Err(Error::NeedsImages("lowering the resolution"));
+        }
+        (Some((file, vectors)), _) => select_vectors(input, file, vectors, rows, job)?,
+        (None, Some(extractor)) => {
+            let mut batch = Batch { rows: Vec::new(), features: Vectors::zeros(0, 1).into(), observations: Vec::new(), faceless: Vec::new() };
+            let mut features = Vectors::zeros(0, extractor.width());
+            let extract = |row| Extraction { input, extractor, purpose, row, resolution: resolutions(row) }.subjects();
+            for_each_image(input, rows, job, extract, |row, subjects| {
+                if subjects.is_empty() {
+                    batch.faceless.push(row);
+                }
+                for (values, observation) in subjects {
+                    features.extend(Rows::new(&values, values.len()));
+                    batch.rows.push(row);
+                    batch.observations.push(observation);
+                }
+            })?;
+            Batch { features: features.into(), ..batch }
+        }
+        (None, None) => return Err(Error::NeedsVectors),
+    };
+    if batch.rows.is_empty() && batch.faceless.is_empty() && !rows.is_empty() {
+        return Err(input.listing.whole().invalid("none of the samples could be read").into());
+    }
+    Ok(batch)
+}
+
+/// Does `work` for each row on all threads, and hands the results to `collect` in order. A row that fails ends the job,
+/// or is skipped.
+pub(crate) fn for_each_image<T: Send>(
     input: &Input,
     rows: &[usize],
-    extractor: &Extractor,
-    treatment: Treatments<'_>,
     job: &Job<'_>,
-) -> Result<(Vec<usize>, Vectors)> {
-    let width = extractor.width();
-    let mut values = vec![0.0; rows.len() * width];
-    let (queue, failures) = (Mutex::new(values.chunks_exact_mut(width).enumerate()), Mutex::new(Vec::new()));
-    let (done, stop) = (AtomicUsize::new(0), AtomicBool::new(false));
-    let next = || queue.lock().ok()?.next().filter(|_| !stop.load(Relaxed));
-    let work = || -> Result<()> {
-        while let Some((index, out)) = next() {
-            match extract_one(input, rows[index], extractor, treatment(rows[index])) {
-                Ok(features) => out.copy_from_slice(&features),
-                Err(error) => {
-                    stop.fetch_or(job.skip_broken.is_none(), Relaxed);
-                    failures
-                        .lock()
-                        .expect("no worker panics")
-                        .push((index, error.at(input.listing.place(rows[index]))));
-                }
+    work: impl Fn(usize) -> Result<T> + Sync,
+    mut collect: impl FnMut(usize, T),
+) -> Result<()> {
+    let done = AtomicUsize::new(0);
+    let step = |&row: &usize| {
+        let result = work(row);
+        job.progress.step("reading images", done.fetch_add(1, Relaxed) + 1, rows.len()).map(|()| result)
+    };
+    for round in rows.chunks(IMAGES_PER_ROUND * rayon::current_num_threads()) {
+        let results = round.par_iter().with_max_len(1).map(step).collect::<crosspose_core::Result<Vec<_>>>()?;
+        for (&row, result) in round.iter().zip(results) {
+            match result {
+                Ok(value) => collect(row, value),
+                Err(error) => job.skip(error.at(input.listing.place(row)))?,
             }
-            let reported = job.progress.step("reading images", done.fetch_add(1, Relaxed) + 1, rows.len());
-            reported.inspect_err(|_| stop.store(true, Relaxed))?;
         }
-        Ok(())
-    };
-    // Threads of their own: a rayon worker that waits for a network's pool would start on more images meanwhile.
-    std::thread::scope(|scope| {
-        let others: Vec<_> = (1..rayon::current_num_threads().min(rows.len())).map(|_| scope.spawn(work)).collect();
-        work().and(others.into_iter().try_for_each(|other| other.join().expect("no worker panics")))
-    })?;
-
-    let mut failures = failures.into_inner().expect("no worker panics");
-    failures.sort_by_key(|(index, _)| *index);
-    let failed: Vec<usize> = failures.iter().map(|(index, _)| *index).collect();
-    failures.into_iter().try_for_each(|(_, error)| job.skip(error))?;
-    let mut kept = Vec::new();
-    for (index, &row) in rows.iter().enumerate().filter(|(index, _)| failed.binary_search(index).is_err()) {
-        values.copy_within(index * width..(index + 1) * width, kept.len() * width);
-        kept.push(row);
     }
-    values.truncate(kept.len() * width);
-    Ok((kept, Vectors::new(values, width)))
+    Ok(())
 }
 
-fn extract_one(input: &Input, row: usize, extractor: &Extractor, treatment: Treatment) -> Result<Vec<f32>> {
-    let (listing, mut picture) = (&input.listing, input.picture(row)?);
-    let crop = listing.records()[row].crop();
-    let [width, height] = crop.map_or(picture.size().map(|side| side as f64), |[_, _, width, height]| [width, height]);
-    match treatment {
-        Treatment::None => {}
-        Treatment::Degrade(factor) => picture = picture.degraded(factor),
-        Treatment::Soften => picture = picture.degraded((width * height).sqrt() / SOFT_SIDE),
+fn select_vectors<'a>(input: &Input, file: &Path, vectors: Rows<'a>, rows: &[usize], job: &Job<'_>) -> Result<Batch<'a>> {
+    let mut kept = Vec::with_capacity(rows.len());
+    for &row in rows {
+        match check_values(vectors.slice(row..row + 1)) {
+            Err(crosspose_core::Error::BadValue { column, value, .. }) => {
+                let problem = format!(
+                    "value {} of its vector (row {row} of {}, counting from 0) is {value:e}; values must be finite and \
+                     within ±{MAX_MAGNITUDE:e}",
+                    column + 1,
+                    file.display()
+                );
+                job.skip(input.listing.place(row).invalid(problem).into())?;
+            }
+            _ => kept.push(row),
+        }
     }
-    let wanted = extractor.recipe().landmark_count().is_some();
-    let landmarks: Vec<Point> =
-        listing.landmarks_path(row).filter(|_| wanted).map_or(Ok(Vec::new()), |file| read_landmarks(&file))?;
-    let features = extractor.extract(&Subject { picture: &picture, crop, landmarks: &landmarks })?;
-    check_values(Rows::new(&features, features.len()))
-        .map_err(|_| Error::Options("its features are not finite".into()))?;
-    Ok(features)
+    let features = if kept.len() == vectors.len() { vectors.into() } else { vectors.select(&kept).into() };
+    Ok(Batch { rows: kept, features, observations: Vec::new(), faceless: Vec::new() })
 }
 
-pub(crate) fn image_path(listing: &Listing, row: usize) -> Result<PathBuf> {
-    let problem = "there is no image; fill in the \"path\" column, or give ready features with --vectors";
-    listing.image_path(row).ok_or_else(|| Error::Options(problem.into()))
+/// The work on one row's image.
+struct Extraction<'a> {
+    input: &'a Input<'a>,
+    extractor: &'a Extractor,
+    purpose: Purpose,
+    row: usize,
+    resolution: Resolution,
 }
 
-/// Finds a missing image before any is decoded.
-pub(crate) fn require_images(listing: &Listing, rows: &[usize]) -> Result<()> {
-    let require = |row: usize| {
-        let file = image_path(listing, row)?;
-        file.metadata().map(drop).map_err(|error| {
-            let problem = format!("{error}; a manifest's paths are relative to the manifest");
-            Error::Features(crosspose_features::Error::File { file, problem })
-        })
-    };
-    rows.iter().try_for_each(|&row| require(row).map_err(|error: Error| error.at(listing.place(row))))
+impl Extraction<'_> {
+    fn subjects(&self) -> Result<Vec<(Vec<f32>, Observation)>> {
+        let image = self.input.image(self.row, Some(self.extractor))?;
+        let bounds = self.input.listing.records()[self.row].crop();
+        let Some(faces) = self.faces(&image, bounds)? else {
+            let landmarks = self.landmarks()?;
+            return Ok(vec![self.describe(Subject { bounds, landmarks: &landmarks, ..Subject::whole(&image) }, bounds)?]);
+        };
+        let describe = |face: &Face| self.describe(Subject::of_face(&image, face), bounds.or(Some(face.bounds)));
+        // A thread that waited for other threads' faces would start on more images meanwhile.
+        if self.input.listing.records().len() == 1 {
+            faces.par_iter().map(describe).collect()
+        } else {
+            faces.iter().map(describe).collect()
+        }
+    }
+
+    /// None if the features are not those of faces.
+    fn faces(&self, image: &Image, bounds: Option<[f64; 4]>) -> Result<Option<Vec<Face>>> {
+        use crosspose_features::Error::{NoFace, NoFaceInBox, SeveralFaces};
+        let Some(detector) = self.extractor.detector() else { return Ok(None) };
+        if self.purpose == Purpose::Identification && bounds.is_none() {
+            return Ok(Some(detector.detect(image)?));
+        }
+        let may_lack = matches!(self.purpose, Purpose::Study | Purpose::Identification);
+        match detector.detect_one(image, bounds) {
+            Err(NoFace | NoFaceInBox { .. } | SeveralFaces { .. }) if may_lack => Ok(Some(Vec::new())),
+            face => Ok(Some(vec![face?])),
+        }
+    }
+
+    fn landmarks(&self) -> Result<Vec<Point>> {
+        let is_wanted = self.extractor.recipe().landmark_count().is_some();
+        let file = self.input.listing.landmarks_path(self.row).filter(|_| is_wanted);
+        Ok(file.map_or(Ok(Vec::new()), |file| read_landmarks(&file))?)
+    }
+
+    fn describe(&self, subject: Subject<'_>, bounds: Option<[f64; 4]>) -> Result<(Vec<f32>, Observation)> {
+        let features = self.extractor.extract(&subject.at(self.resolution))?;
+        check_values(Rows::new(&features, features.len())).map_err(|_| Error::NotFinite)?;
+        let is_depth = self.extractor.recipe().parts.iter().any(|part| matches!(part, Part::Depth { .. }));
+        let has_quality = self.purpose != Purpose::Features && !is_depth;
+        let quality = has_quality.then(|| measure_quality(subject.image, subject.bounds)).transpose()?;
+        if self.purpose == Purpose::Enrolment && quality.is_some_and(|quality| quality.is_blank()) {
+            return Err(Error::Blank);
+        }
+        let is_poor = subject.face.is_some_and(|face| !face.is_reliable());
+        Ok((features, Observation { bounds, yaw: subject.face.map(Face::yaw), quality, is_poor, is_missing: false }))
+    }
 }
 
 #[cfg(test)]
@@ -137,7 +225,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_third_of_one_identitys_unnamed_pictures_are_softened() {
+    fn a_third_of_one_identitys_unnamed_images_are_softened() {
         let record = |row| Record { identity: Some("ada".into()), row: Some(row), ..Record::default() };
         assert!((80..120).contains(&(0..300).map(record).filter(is_softened).count()));
     }

@@ -1,36 +1,31 @@
-//! Samples, with the source of their features.
+//! Samples, with the origin of their features.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
-use crosspose_core::{CowRows, MAX_MAGNITUDE, Rows, check_values};
-use crosspose_dataset::{Listing, PoseNames, VectorFile, VectorOptions};
-use crosspose_features::{Extractor, Picture};
+use crosspose_core::{CowRows, Rows};
+use crosspose_dataset::{Listing, PoseNames, Record, VectorFile, VectorOptions};
+use crosspose_features::{Extractor, Image};
 
 use crate::error::{Error, Result};
-use crate::extraction::{Treatment, Treatments, extract, image_path, require_images};
 use crate::job::Job;
+
+/// Gives the image of sample i, when it is needed.
+pub type ImageSource<'a> = &'a (dyn Fn(usize) -> Result<Cow<'a, Image>> + Sync);
 
 /// Listed samples whose features come from their images, or are ready.
 #[derive(Clone)]
 pub struct Input<'a> {
     /// The samples.
     pub listing: Listing,
-    source: Source<'a>,
+    origin: Origin<'a>,
 }
 
 #[derive(Clone)]
-enum Source<'a> {
+enum Origin<'a> {
     Files,
-    Pictures(&'a (dyn Fn(usize) -> Picture + Sync)),
-    Ready(PathBuf, CowRows<'a>),
-}
-
-/// Features for some of an input's samples.
-#[derive(Debug, Clone)]
-pub(crate) struct Batch<'a> {
-    /// Indices in the listing, in rising order.
-    pub rows: Vec<usize>,
-    pub features: CowRows<'a>,
+    Memory(ImageSource<'a>),
+    Vectors(PathBuf, CowRows<'a>),
 }
 
 impl std::fmt::Debug for Input<'_> {
@@ -39,37 +34,55 @@ impl std::fmt::Debug for Input<'_> {
     }
 }
 
+/// A listing of `count` samples that are known by their rows alone, counted from 0.
+pub fn unlabelled(count: usize) -> Listing {
+    let records = (0..count as u64).map(|row| Record { row: Some(row), ..Record::default() });
+    Listing::from_records(Path::new("the samples"), records.collect())
+}
+
 impl<'a> Input<'a> {
     /// Samples whose features will be computed from their image files.
     pub fn images(listing: Listing) -> Self {
-        Self { listing, source: Source::Files }
+        Self { listing, origin: Origin::Files }
     }
 
-    /// Samples whose images are in memory: `picture` gives that of sample i, when it is needed.
-    pub fn with_pictures(listing: Listing, picture: &'a (dyn Fn(usize) -> Picture + Sync)) -> Self {
-        Self { listing, source: Source::Pictures(picture) }
+    /// Samples whose images are in memory.
+    pub fn with_images(listing: Listing, images: ImageSource<'a>) -> Self {
+        Self { listing, origin: Origin::Memory(images) }
     }
 
     /// Samples with ready features: row i of the file belongs to sample i.
     pub fn with_vector_file(listing: Listing, file: &Path, options: &VectorOptions) -> Result<Self> {
         let VectorFile { values, width } = VectorFile::read(file, listing.records().len(), options)?;
-        Ok(Self { listing, source: Source::Ready(file.into(), crosspose_core::Vectors::new(values, width).into()) })
+        Ok(Self { listing, origin: Origin::Vectors(file.into(), crosspose_core::Vectors::new(values, width).into()) })
     }
 
     /// Samples with ready features that are already in memory, owned or borrowed.
     pub fn with_vectors(listing: Listing, vectors: impl Into<CowRows<'a>>) -> Result<Self> {
         let vectors = vectors.into();
-        match (listing.records().len(), vectors.rows().len()) {
-            (labels, rows) if labels == rows => {
-                Ok(Self { listing, source: Source::Ready("the vectors".into(), vectors) })
-            }
-            (labels, rows) => Err(crosspose_core::Error::LabelCount { what: "records", rows, labels }.into()),
+        let labels = listing.records().len();
+        let rows = vectors.rows().len();
+        if labels != rows {
+            return Err(crosspose_core::Error::LabelCount { what: "records", rows, labels }.into());
         }
+        Ok(Self { listing, origin: Origin::Vectors("the vectors".into(), vectors) })
     }
 
-    /// The file and width of the ready features, if there are any.
-    pub(crate) fn ready(&self) -> Option<(&Path, usize)> {
-        if let Source::Ready(file, vectors) = &self.source { Some((file, vectors.rows().width())) } else { None }
+    /// Gives every sample this identity, in place of its own.
+    pub fn set_identity(&mut self, name: &str) -> Result<()> {
+        let name = crate::name::checked("identity", name)?;
+        self.listing.records_mut().iter_mut().for_each(|record| record.identity = Some(name.clone()));
+        Ok(())
+    }
+
+    /// The ready features and their file, if there are any.
+    pub(crate) fn vectors(&self) -> Option<(&Path, Rows<'_>)> {
+        if let Origin::Vectors(file, vectors) = &self.origin { Some((file, vectors.rows())) } else { None }
+    }
+
+    /// The number of values in a ready vector, if there are any.
+    pub fn vector_width(&self) -> Option<usize> {
+        self.vectors().map(|(_, vectors)| vectors.width())
     }
 
     /// The index of every sample.
@@ -77,69 +90,28 @@ impl<'a> Input<'a> {
         (0..self.listing.records().len()).collect()
     }
 
-    /// A sample's whole image.
-    pub(crate) fn picture(&self, row: usize) -> Result<Picture> {
-        match self.source {
-            Source::Pictures(picture) => Ok(picture(row)),
-            _ => Ok(Picture::open(&image_path(&self.listing, row)?)?),
+    /// A sample's whole image. A file is read in the way that suits `extractor`, if one is given.
+    pub(crate) fn image(&self, row: usize, extractor: Option<&Extractor>) -> Result<Cow<'a, Image>> {
+        if let Origin::Memory(images) = self.origin {
+            return images(row);
         }
+        let file = self.listing.image_path(row).ok_or(Error::NoImage)?;
+        Ok(Cow::Owned(extractor.map_or_else(|| Image::open(&file), |extractor| extractor.open_image(&file))?))
     }
 
-    /// Finds what would stop [`Self::read`] and can be found quickly.
-    pub(crate) fn check(&self, rows: &[usize], job: &Job<'_>) -> Result<()> {
-        match self.source {
-            Source::Files if job.skip_broken.is_none() => require_images(&self.listing, rows),
-            _ => Ok(()),
+    /// Finds a missing image before any is decoded, unless broken samples are skipped.
+    pub(crate) fn require_images(&self, rows: &[usize], job: &Job<'_>) -> Result<()> {
+        if !matches!(self.origin, Origin::Files) || job.skip_broken.is_some() {
+            return Ok(());
         }
-    }
-
-    /// The features of those `rows` that can be read, of which there is at least one.
-    pub(crate) fn read(
-        &self,
-        rows: &[usize],
-        extractor: Option<&Extractor>,
-        treatment: Treatments<'_>,
-        job: &Job<'_>,
-    ) -> Result<Batch<'_>> {
-        let batch = match (&self.source, extractor) {
-            (Source::Ready(..), _) if rows.iter().any(|&row| treatment(row) != Treatment::None) => {
-                return Err(Error::Options("lowering the resolution needs images, not --vectors".into()));
-            }
-            (Source::Ready(file, vectors), _) => self.select(file, vectors.rows(), rows, job)?,
-            (_, Some(extractor)) => {
-                let (rows, features) = extract(self, rows, extractor, treatment, job)?;
-                Batch { rows, features: features.into() }
-            }
-            (_, None) => {
-                return Err(Error::Options(
-                    "this model was trained on ready vectors, so it needs --vectors, not images".into(),
-                ));
-            }
+        let require = |row: usize| {
+            let file = self.listing.image_path(row).ok_or(Error::NoImage)?;
+            file.metadata().map(drop).map_err(|error| {
+                let hint = format!("{error}; a manifest's paths are relative to the manifest");
+                crosspose_features::Error::Read { file, source: std::io::Error::new(error.kind(), hint) }.into()
+            })
         };
-        if batch.rows.is_empty() && !rows.is_empty() {
-            return Err(self.listing.whole().invalid("none of the samples could be read").into());
-        }
-        Ok(batch)
-    }
-
-    fn select<'v>(&self, file: &Path, vectors: Rows<'v>, rows: &[usize], job: &Job<'_>) -> Result<Batch<'v>> {
-        let mut kept = Vec::with_capacity(rows.len());
-        for &row in rows {
-            match check_values(vectors.slice(row..row + 1)) {
-                Err(crosspose_core::Error::BadValue { column, value, .. }) => {
-                    let problem = format!(
-                        "value {} of its vector (row {row} of {}, counting from 0) is {value:e}; values must be finite and \
-                         within ±{MAX_MAGNITUDE:e}",
-                        column + 1,
-                        file.display()
-                    );
-                    job.skip(self.listing.place(row).invalid(problem).into())?;
-                }
-                _ => kept.push(row),
-            }
-        }
-        let features = if kept.len() == vectors.len() { vectors.into() } else { vectors.select(&kept).into() };
-        Ok(Batch { rows: kept, features })
+        rows.iter().try_for_each(|&row| require(row).map_err(|error: Error| error.at(self.listing.place(row))))
     }
 
     /// A sample's pose in degrees, if it has one.

@@ -3,13 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crosspose_baselines::{Cca, Cdef, Cfdl, Dpfd, Flda, Gma, Mds, Mvda, Pca, Pls, Scdl};
-use crosspose_core::{Fit, Fitted, Progress, Projection, TrainingSet};
-use crosspose_metric::{Kissme, Xqda};
 use serde::{Deserialize, Serialize};
-
-use crate::learned::Learned;
-use crate::settings::{Lever, Settings, SolverKind};
 
 /// A way to learn a distance. docs/methods.md describes each.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -23,6 +17,8 @@ pub enum Method {
     Kissme,
     /// Euclidean distance on the features as they are.
     Nearest,
+    /// The angle between the features as they are.
+    Cosine,
     Pca,
     Flda,
     Cca,
@@ -52,10 +48,10 @@ pub struct PoseUse {
 
 impl Method {
     /// Every method.
-    pub const ALL: [Self; 19] = {
+    pub const ALL: [Self; 20] = {
         use Method::*;
         [
-            Auto, Adpr, Aam, Kissme, Nearest, Pca, Flda, Cca, Pls, Cdef, Gma, Mvda, Xqda, Mds, Scdl, Cfdl, ScdlKissme,
+            Auto, Adpr, Aam, Kissme, Nearest, Cosine, Pca, Flda, Cca, Pls, Cdef, Gma, Mvda, Xqda, Mds, Scdl, Cfdl, ScdlKissme,
             CfdlKissme, Dpfd,
         ]
     };
@@ -68,6 +64,7 @@ impl Method {
             Self::Aam => "aam",
             Self::Kissme => "kissme",
             Self::Nearest => "nearest",
+            Self::Cosine => "cosine",
             Self::Pca => "pca",
             Self::Flda => "flda",
             Self::Cca => "cca",
@@ -89,7 +86,7 @@ impl Method {
     pub fn pose_use(self) -> PoseUse {
         use Method::*;
         let (frontal, when_encoding) = match self {
-            Auto | Nearest | Pca | Flda | Kissme | Xqda => (false, false),
+            Auto | Nearest | Cosine | Pca | Flda | Kissme | Xqda => (false, false),
             Adpr | Dpfd | Mds => (true, false),
             Aam | Cca | Pls | Cdef | Gma | Mvda => (false, true),
             Scdl | Cfdl | ScdlKissme | CfdlKissme => (true, true),
@@ -97,114 +94,9 @@ impl Method {
         PoseUse { required: frontal || when_encoding, frontal, when_encoding }
     }
 
-    /// Whether its distances keep their scale from a model of some identities to a model of all, as calibration needs.
-    pub(crate) fn has_steady_scale(self, settings: &Settings) -> bool {
-        use Method::*;
-        settings.with.contains(&Lever::UnitLength)
-            || match self {
-                Auto | Nearest | Scdl | Cfdl | Dpfd => true,
-                Aam | Cca | Pls | Cdef | Gma | Mvda => !settings.no_unit_length,
-                Adpr | Kissme | Pca | Flda | Xqda | Mds | ScdlKissme | CfdlKissme => false,
-            }
-    }
-
-    /// The options of [`Settings`] that it reads.
-    pub fn options(self, solver: Option<SolverKind>) -> Vec<&'static str> {
-        use Method::*;
-        let own: &[&str] = match self {
-            Auto => return vec!["--dimension", "--regions", "--without"],
-            Nearest => return Vec::new(),
-            Pca => &[],
-            Kissme | Flda | Xqda => &["--ridge"],
-            Adpr => {
-                &["--ridge", "--intermediates", "--sets", "--blocks", "--concatenate", "--no-alignment", "--unfolded"]
-            }
-            Dpfd => &["--ridge", "--intermediates", "--sets", "--blocks"],
-            Aam => &["--alpha", "--score-alpha", "--no-manifold", "--no-unit-length", "--solver"],
-            Pls => &["--components", "--no-unit-length"],
-            Cca | Mvda => &["--components", "--no-unit-length", "--ridge"],
-            Gma => &["--components", "--no-unit-length", "--ridge", "--alpha"],
-            Cdef => &["--components", "--no-unit-length", "--ridge", "--alpha", "--beta"],
-            Mds => &["--ridge", "--alpha", "--iterations"],
-            Scdl | Cfdl | ScdlKissme | CfdlKissme => &["--ridge", "--alpha", "--iterations", "--sparsity"],
-        };
-        let of_solver = (self == Aam).then_some(match solver {
-            None | Some(SolverKind::Anchored) => "--anchor",
-            Some(SolverKind::Whitened) => "--ridge",
-            Some(SolverKind::Descent) => "--iterations",
-        });
-        let regions = (self.pose_use().required || self == Xqda).then_some("--regions");
-        own.iter().copied().chain(["--dimension", "--with"]).chain(of_solver).chain(regions).collect()
-    }
-
-    /// Learns from `data`.
-    pub fn fit(
-        self,
-        settings: &Settings,
-        data: &TrainingSet<'_>,
-        progress: Progress<'_>,
-    ) -> crosspose_core::Result<Fitted<Learned>> {
-        let data = &settings.limit_regions(data)?;
-        match settings.levers(self) {
-            Some(levers) => {
-                // Lifted features no longer come in the original's blocks.
-                let inner = Settings {
-                    blocks: settings.blocks.filter(|_| !levers.kernel && !levers.histograms),
-                    ..settings.clone()
-                };
-                Ok(levers
-                    .fit(data, |data| self.fit_bare(&inner, data, progress))?
-                    .map(|model| Learned::Levered(model.into())))
-            }
-            None => self.fit_bare(settings, data, progress),
-        }
-    }
-
-    fn fit_bare(
-        self,
-        settings: &Settings,
-        data: &TrainingSet<'_>,
-        progress: Progress<'_>,
-    ) -> crosspose_core::Result<Fitted<Learned>> {
-        let &Settings { dimension, ridge, alpha, beta, iterations, .. } = settings;
-        let (space, coding) =
-            (settings.multiview(), settings.sparse_coding(matches!(self, Self::ScdlKissme | Self::CfdlKissme)));
-        let project =
-            |params: &dyn Fit<Model = Projection>| Ok(params.fit_with(data, progress)?.map(Learned::Projection));
-        match self {
-            Self::Auto => Ok(settings.auto().fit_with(data, progress)?.map(|model| Learned::Auto(model.into()))),
-            Self::Nearest => Ok(Learned::nearest(data.width())),
-            Self::Adpr => project(&settings.adpr()),
-            Self::Kissme => project(&Kissme { dimension, ridge }),
-            Self::Xqda => project(&Xqda { dimension, ridge }),
-            Self::Pca => project(&Pca { dimension }),
-            Self::Flda => project(&Flda { dimension, ridge }),
-            Self::Cca => project(&Cca(space)),
-            Self::Pls => project(&Pls(space)),
-            Self::Mvda => project(&Mvda(space)),
-            Self::Gma => project(&Gma { space, alpha: alpha.unwrap_or(Gma::default().alpha) }),
-            Self::Cdef => {
-                let usual = Cdef::default();
-                project(&Cdef { space, alpha: alpha.unwrap_or(usual.alpha), beta: beta.unwrap_or(usual.beta) })
-            }
-            Self::Mds => {
-                let usual = Mds::default();
-                project(&Mds {
-                    dimension: dimension.unwrap_or(usual.dimension),
-                    alpha: alpha.unwrap_or(usual.alpha),
-                    ridge: ridge.unwrap_or(usual.ridge),
-                    iterations: iterations.unwrap_or(usual.iterations),
-                })
-            }
-            Self::Aam => Ok(settings.aam().fit_with(data, progress)?.map(|model| Learned::Aam(model.into()))),
-            Self::Dpfd => Ok(Dpfd(settings.adpr()).fit_with(data, progress)?.map(Learned::Dpfd)),
-            Self::Scdl | Self::ScdlKissme => {
-                Ok(Scdl(coding).fit_with(data, progress)?.map(|model| Learned::Dictionary(model.into())))
-            }
-            Self::Cfdl | Self::CfdlKissme => {
-                Ok(Cfdl(coding).fit_with(data, progress)?.map(|model| Learned::Dictionary(model.into())))
-            }
-        }
+    /// Whether it learns a layer. The others compare the features as they are.
+    pub fn learns(self) -> bool {
+        !matches!(self, Self::Nearest | Self::Cosine)
     }
 }
 

@@ -7,10 +7,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::Result;
 use crate::model::Model;
-use crate::output::Output;
+use crate::model_format1::ModelFormat1;
+use crate::output::{Output, first_bytes, is_gallery, is_model};
 
-/// The version of the model file's layout.
-pub const MODEL_FORMAT_VERSION: u32 = 1;
+/// The version of the model file's layout that is written. Every earlier one is read.
+pub const MODEL_FORMAT_VERSION: u32 = 2;
 
 const FORMAT: &str = "crosspose-model";
 const CHECKSUM_BYTES: usize = 8;
@@ -31,13 +32,8 @@ struct Header {
 }
 
 #[derive(Deserialize)]
-struct Body {
-    model: Model,
-}
-
-/// Whether a file starts as a model does.
-pub(crate) fn is_model(start: &[u8]) -> bool {
-    start.get(1..).is_some_and(|rest| rest.starts_with(b"\xa6format\xafcrosspose-model"))
+struct Body<M> {
+    model: M,
 }
 
 impl Model {
@@ -59,7 +55,7 @@ impl Model {
     /// Reads a model file.
     pub fn load(file: &Path) -> Result<Self> {
         // The start is looked at first, since a gallery given by mistake may be huge.
-        let start = crate::output::first_bytes(file).map_err(crosspose_dataset::Error::io(file))?;
+        let start = first_bytes(file).map_err(crosspose_dataset::Error::io(file))?;
         let bytes =
             if is_model(&start) { std::fs::read(file).map_err(crosspose_dataset::Error::io(file))? } else { start };
         Self::from_bytes(&bytes, file)
@@ -73,19 +69,20 @@ impl Model {
 
 fn parse(bytes: &[u8]) -> std::result::Result<Model, String> {
     const DAMAGED: &str = "the model file is truncated or damaged; copy it again, or train again";
-    if crate::output::is_gallery(bytes) {
-        return Err("this is a gallery, not a model file; see `crosspose gallery info`".into());
+    if is_gallery(bytes) {
+        return Err("this is a gallery, not a model file".into());
     }
     if !is_model(bytes) {
         return Err("this is not a crosspose model file, or its start is truncated or damaged".into());
     }
     // The version comes first, since a later format may keep its checksum in another way.
-    match rmp_serde::from_slice::<Header>(bytes).map_err(|_| DAMAGED)?.version {
-        MODEL_FORMAT_VERSION => {}
+    let Header { version } = rmp_serde::from_slice(bytes).map_err(|_| DAMAGED)?;
+    match version {
+        1..=MODEL_FORMAT_VERSION => {}
         0 => return Err(DAMAGED.into()),
         newer => {
             return Err(format!(
-                "this model has the newer format version {newer}, but this crosspose reads version \
+                "this model has the newer format version {newer}, but this crosspose reads up to version \
                  {MODEL_FORMAT_VERSION}; upgrade crosspose"
             ));
         }
@@ -94,6 +91,9 @@ fn parse(bytes: &[u8]) -> std::result::Result<Model, String> {
     if xxh3_64(content).to_be_bytes() != checksum {
         return Err(DAMAGED.into());
     }
-    let body = rmp_serde::from_slice::<Body>(bytes);
-    body.map(|body| body.model).map_err(|error| format!("this model needs a newer crosspose ({error})"))
+    let model = match version {
+        1 => rmp_serde::from_slice(bytes).map(|body: Body<ModelFormat1>| body.model.into()),
+        _ => rmp_serde::from_slice(bytes).map(|body: Body<Model>| body.model),
+    };
+    model.map_err(|error| format!("this model needs a newer crosspose ({error})"))
 }

@@ -1,6 +1,5 @@
 //! Files that appear whole or not at all.
 
-use std::ffi::OsString;
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
@@ -9,7 +8,6 @@ use crosspose_dataset::{Error as FileError, extension, is_image};
 use tempfile::NamedTempFile;
 
 use crate::error::Result;
-use crate::model_file::is_model;
 
 const GALLERY_START: &[u8] = b"SQLite format 3\0";
 
@@ -22,16 +20,13 @@ pub struct Output {
 }
 
 pub(crate) fn first_bytes(file: &Path) -> io::Result<Vec<u8>> {
-    // Closing a gallery's file would release the locks that this process holds on it, so one in use is not opened.
-    let real = file.canonicalize()?;
-    if ["-wal", "-shm"]
-        .into_iter()
-        .all(|suffix| Path::new(&OsString::from_iter([real.as_os_str(), suffix.as_ref()])).exists())
-    {
-        return Ok(GALLERY_START.into());
-    }
     let mut start = Vec::new();
     File::open(file)?.take(64).read_to_end(&mut start).map(|_| start)
+}
+
+pub(crate) fn is_model(start: &[u8]) -> bool {
+    // The first byte is the length of the MessagePack map.
+    start.get(1..).is_some_and(|rest| rest.starts_with(b"\xa6format\xafcrosspose-model"))
 }
 
 pub(crate) fn is_gallery(start: &[u8]) -> bool {

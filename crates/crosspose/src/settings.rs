@@ -1,262 +1,218 @@
-//! Every method's options in one flat list, and each method's parameters from it.
+//! Every method's parameters, and fitting by them.
 
-use crosspose_aam::{Aam, Solver};
-use crosspose_adpr::{Adpr, SetMetric};
-use crosspose_auto::{Auto, Block, Levers};
-use crosspose_baselines::{Multiview, SparseCoding};
-use crosspose_core::{TrainingSet, require_at_least, require_non_negative};
+use std::sync::LazyLock;
+
+use crosspose_aam::Aam;
+use crosspose_adpr::Adpr;
+use crosspose_auto::{Auto, Block, Lever, Levers};
+use crosspose_baselines::{Cca, Cdef, Cfdl, Dpfd, Flda, Gma, Mds, Mvda, Pca, Pls, Scdl, SparseCoding};
+use crosspose_core::{Fit, Fitted, Progress, Report, TrainingSet, require_at_least};
+use crosspose_metric::{Kissme, Xqda};
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::error::{Error, Result};
+use crate::learned::Learned;
 use crate::method::Method;
+use crate::options::{Declaration, Declared, Options, declarations_in, declarations_of, schema_of};
 
-/// Which of AAM's solvers to use.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
-pub enum SolverKind {
-    /// Closed form, held near a PCA map
-    Anchored,
-    /// Closed form, with the mapped variance fixed
-    Whitened,
-    /// The paper's gradient descent, stopped early
-    Descent,
-}
+const GROUP: &str = "Method options";
 
-/// One of the things that `auto` adds to a plain metric.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
-pub enum Lever {
-    /// Local histograms of pixels, color or depth
-    Histograms,
-    /// An RBF kernel
-    Kernel,
-    /// Templates scaled to length 1; only for --with
-    UnitLength,
-    /// Cohort normalisation
-    Cohort,
-    /// Several channels weighed together; only for --without
-    Fusion,
-}
-
-/// Options for the methods. What is left out takes the method's default, which may depend on the data's size.
-#[derive(Debug, Clone, Default, PartialEq)]
-#[cfg_attr(feature = "clap", derive(clap::Args), command(about = None, long_about = None))]
-#[cfg_attr(feature = "clap", command(next_help_heading = "Method options (docs/methods.md has the defaults)"))]
+/// Each method's own parameters. A method reads its own field and the shared ones, so one value serves several methods.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+#[allow(missing_docs, reason = "each field is named after the type that documents it")]
 pub struct Settings {
-    /// What the features are, run by run. Training fills it in from the recipe.
-    #[cfg_attr(feature = "clap", arg(skip))]
-    pub layout: Vec<Block>,
-    /// Put some of auto's levers round another method
-    #[cfg_attr(feature = "clap", arg(long, value_name = "LEVERS", value_delimiter = ',', ignore_case = true))]
+    pub auto: Auto,
+    pub adpr: Adpr,
+    pub aam: Aam,
+    pub kissme: Kissme,
+    pub pca: Pca,
+    pub flda: Flda,
+    pub cca: Cca,
+    pub pls: Pls,
+    pub cdef: Cdef,
+    pub gma: Gma,
+    pub mvda: Mvda,
+    pub xqda: Xqda,
+    pub mds: Mds,
+    /// It also serves `scdl+kissme`.
+    pub scdl: Scdl,
+    /// It also serves `cfdl+kissme`.
+    pub cfdl: Cfdl,
+    pub dpfd: Dpfd,
+    pub shared: SharedSettings,
+}
+
+/// What is done around several methods.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct SharedSettings {
+    /// Put some of auto's levers around another method.
     pub with: Vec<Lever>,
-    /// auto: do not try these levers
-    #[cfg_attr(feature = "clap", arg(long, value_name = "LEVERS", value_delimiter = ',', ignore_case = true))]
-    pub without: Vec<Lever>,
-    /// The size of the learned space: ADPR's m, AAM's d', each of auto's channels
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
-    pub dimension: Option<usize>,
-    /// Regularisation, relative to the mean variance
-    #[cfg_attr(feature = "clap", arg(long, value_name = "X"))]
-    pub ridge: Option<f64>,
-    /// Group the training poses into at most this many regions
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
+    /// Group the training poses into at most this many regions.
     pub regions: Option<usize>,
-    /// adpr, dpfd: virtual subspaces between each two neighbouring poses
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
-    pub intermediates: Option<usize>,
-    /// adpr, dpfd: the number of sets of subspaces, each with its own metric
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
-    pub sets: Option<usize>,
-    /// adpr, dpfd: learn apart on this many equal runs of the features
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
-    pub blocks: Option<usize>,
-    /// adpr: learn each set's metric on its projections joined, not pooled
-    #[cfg_attr(feature = "clap", arg(long))]
-    pub concatenate: bool,
-    /// adpr: do not align the subspaces to the frontal one
-    #[cfg_attr(feature = "clap", arg(long))]
-    pub no_alignment: bool,
-    /// adpr: keep the paper's long descriptor; distances are the same
-    #[cfg_attr(feature = "clap", arg(long))]
-    pub unfolded: bool,
-    /// The weight of the method's second term; in aam, of compactness
-    #[cfg_attr(feature = "clap", arg(long, value_name = "X"))]
-    pub alpha: Option<f64>,
-    /// aam: another alpha for recognition than for training
-    #[cfg_attr(feature = "clap", arg(long, value_name = "X"))]
-    pub score_alpha: Option<f64>,
-    /// aam: leave out the manifold term
-    #[cfg_attr(feature = "clap", arg(long))]
-    pub no_manifold: bool,
-    /// aam: how its objective is minimised
-    #[cfg_attr(feature = "clap", arg(long, ignore_case = true))]
-    pub solver: Option<SolverKind>,
-    /// aam: how strongly the anchored solver holds to its start
-    #[cfg_attr(feature = "clap", arg(long, value_name = "X"))]
-    pub anchor: Option<f64>,
-    /// aam and the per-pose methods: do not scale mapped vectors to length 1
-    #[cfg_attr(feature = "clap", arg(long))]
-    pub no_unit_length: bool,
-    /// The per-pose methods: principal components kept of each pose
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
-    pub components: Option<usize>,
-    /// cdef: the weight of local consistency
-    #[cfg_attr(feature = "clap", arg(long, value_name = "X"))]
-    pub beta: Option<f64>,
-    /// scdl, cfdl: the weight of the codes' L1 norm
-    #[cfg_attr(feature = "clap", arg(long, value_name = "X"))]
-    pub sparsity: Option<f64>,
-    /// Steps of an iterative solver
-    #[cfg_attr(feature = "clap", arg(long, value_name = "N"))]
-    pub iterations: Option<usize>,
+}
+
+/// Any method's parameters.
+trait Learner {
+    fn check_parameters(&self) -> crosspose_core::Result<()>;
+    fn learn(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> crosspose_core::Result<Fitted<Learned>>;
+    fn configure(&mut self, options: &Options) -> Result<()>;
+}
+
+impl<P: Fit<Model: Into<Learned>> + DeserializeOwned> Learner for P {
+    fn check_parameters(&self) -> crosspose_core::Result<()> {
+        self.check()
+    }
+
+    fn learn(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> crosspose_core::Result<Fitted<Learned>> {
+        Ok(self.fit_with(data, progress)?.map(Into::into))
+    }
+
+    fn configure(&mut self, options: &Options) -> Result<()> {
+        options.read().map(|parameters| *self = parameters)
+    }
+}
+
+impl Method {
+    /// The options that it reads: the fields of its own parameters, and those of [`SharedSettings`] that suit it.
+    pub fn options(self) -> Vec<Declaration> {
+        static SCHEMA: LazyLock<Value> = LazyLock::new(schema_of::<Settings>);
+        let field = self.name().trim_end_matches("+kissme");
+        let mut options = declarations_in(&SCHEMA["properties"][field], GROUP);
+        let suits = |option: &Declaration| match option.name.as_str() {
+            "with" => self.learns() && self != Self::Auto,
+            _ => self.pose_use().required || matches!(self, Self::Auto | Self::Xqda),
+        };
+        options.extend(declarations_in(&SCHEMA["properties"]["shared"], GROUP).into_iter().filter(suits));
+        options
+    }
+}
+
+impl Declared for Settings {
+    /// Options of one name are joined. Their help has a line for each meaning, which names the methods that read it so.
+    fn declarations() -> Vec<Declaration> {
+        let mut meanings: Vec<(Declaration, Vec<&str>)> = Vec::new();
+        let shared = declarations_of::<SharedSettings>(GROUP);
+        for method in Method::ALL.into_iter().filter(|method| !method.name().contains('+')) {
+            for option in method.options().into_iter().filter(|option| !shared.contains(option)) {
+                match meanings.iter_mut().find(|(known, _)| *known == option) {
+                    Some((_, readers)) => readers.push(method.name()),
+                    None => meanings.push((option, vec![method.name()])),
+                }
+            }
+        }
+        let mut joined = shared;
+        for (option, readers) in meanings {
+            let line = format!("{}: {}", readers.join(", "), option.help);
+            match joined.iter_mut().find(|known| known.name == option.name) {
+                Some(known) => known.help += &format!("\n{line}"),
+                None => joined.push(Declaration { help: line, ..option }),
+            }
+        }
+        joined
+    }
 }
 
 impl Settings {
-    /// Refuses values out of range, and options that none of `methods` would read.
-    pub fn check(&self, methods: &[Method]) -> Result<()> {
-        self.check_levers(methods)?;
-        let counts = [
-            ("--dimension", self.dimension, 1),
-            ("--regions", self.regions, 2),
-            ("--intermediates", self.intermediates, 0),
-            ("--sets", self.sets, 1),
-            ("--blocks", self.blocks, 1),
-            ("--components", self.components, 1),
-            ("--iterations", self.iterations, 1),
-        ];
-        let weights = [
-            ("--ridge", self.ridge),
-            ("--alpha", self.alpha),
-            ("--score-alpha", self.score_alpha),
-            ("--anchor", self.anchor),
-            ("--beta", self.beta),
-            ("--sparsity", self.sparsity),
-        ];
-        let switches = [
-            ("--concatenate", self.concatenate),
-            ("--no-alignment", self.no_alignment),
-            ("--unfolded", self.unfolded),
-            ("--no-manifold", self.no_manifold),
-            ("--no-unit-length", self.no_unit_length),
-            ("--solver", self.solver.is_some()),
-            ("--with", !self.with.is_empty()),
-            ("--without", !self.without.is_empty()),
-        ];
-        let mut given: Vec<&str> = switches.into_iter().filter(|(_, on)| *on).map(|(name, _)| name).collect();
-        for (name, count, least) in counts {
-            given.extend(count.map(|count| require_at_least(name, count, least)).transpose()?.map(|_| name));
-        }
-        for (name, weight) in weights {
-            given.extend(weight.map(|weight| require_non_negative(name, weight)).transpose()?.map(|_| name));
-        }
-        let is_read = |name: &&str| methods.iter().any(|method| method.options(self.solver).contains(name));
-        match given.into_iter().find(|name| !is_read(name)) {
-            None => Ok(()),
-            Some(name) => {
-                let methods: Vec<&str> = methods.iter().map(|method| method.name()).collect();
-                Err(Error::Options(format!(
-                    "{name} has no effect on {} as set up here; leave it out",
-                    methods.join(" or ")
-                )))
+    /// Gives each of `methods` the options that it reads. An option that none of them reads is an error.
+    pub fn configure(methods: &[Method], options: &Options) -> Result<Self> {
+        let mut settings = Self { shared: options.read()?, ..Self::default() };
+        let mut unread: Vec<Declaration> = Self::declarations().into_iter().filter(|option| options.has(option)).collect();
+        for &method in methods {
+            let mut own = method.options();
+            // A parameter that this method's other parameters leave unread may be meant for another method.
+            while let Some(learner) = settings.learner_mut(method) {
+                learner.configure(&options.only(&own))?;
+                match learner.check_parameters() {
+                    Err(crosspose_core::Error::UnusedParameter { name, .. })
+                        if methods.iter().filter(|method| method.learns()).count() > 1 && own.iter().any(|option| option.name == name) =>
+                    {
+                        own.retain(|option| option.name != name);
+                    }
+                    _ => break,
+                }
             }
+            unread.retain(|option| own.iter().all(|read| read.name != option.name));
         }
+        if let Some(option) = unread.first() {
+            let names: Vec<&str> = methods.iter().map(|method| method.name()).collect();
+            return Err(Error::unused_option(&option.name, format!("on {}", names.join(" or "))));
+        }
+        methods.iter().try_for_each(|&method| settings.check(method)).map(|()| settings)
     }
 
-    fn check_levers(&self, methods: &[Method]) -> Result<()> {
-        let reshapes = self.with.iter().any(|lever| matches!(lever, Lever::UnitLength | Lever::Cohort));
-        let problem = match methods.iter().find(|method| matches!(method, Method::Aam | Method::Dpfd)) {
-            _ if self.with.contains(&Lever::Fusion) => {
-                "fusion is auto's own; use --method auto, or --feature-weights".into()
-            }
-            _ if self.without.contains(&Lever::UnitLength) => {
-                "auto cannot weigh its channels without unit length".into()
-            }
-            Some(method) if reshapes => {
-                format!("unit-length and cohort need plain vectors, which {method}'s templates are not")
-            }
-            _ => return Ok(()),
+    /// Refuses values that `method` cannot use, as far as that is possible with no data.
+    pub fn check(&self, method: Method) -> Result<()> {
+        self.shared.regions.map(|count| require_at_least("regions", count, 2)).transpose()?;
+        let reshapes = self.shared.with.iter().any(|lever| matches!(lever, Lever::UnitLength | Lever::Cohort));
+        if reshapes && matches!(method, Method::Aam | Method::Dpfd) {
+            let expected = format!("histograms or kernel, since {method}'s templates are not plain vectors");
+            return Err(Error::invalid_option("with", "unit-length or cohort", expected));
+        }
+        Ok(self.clone().learner_mut(method).map_or(Ok(()), |learner| learner.check_parameters())?)
+    }
+
+    /// Fits `method`'s layer, inside any levers. `layout` says what the features are, and may be empty. There is no layer
+    /// for a method that learns nothing.
+    pub(crate) fn fit(
+        &self,
+        method: Method,
+        layout: &[Block],
+        data: &TrainingSet<'_>,
+        progress: Progress<'_>,
+    ) -> crosspose_core::Result<Fitted<Option<Learned>>> {
+        let mut settings = self.clone();
+        if !layout.is_empty() {
+            settings.auto.blocks = layout.into();
+        }
+        settings.scdl.coding = SparseCoding { kissme: method == Method::ScdlKissme, ..settings.scdl.coding };
+        settings.cfdl.coding = SparseCoding { kissme: method == Method::CfdlKissme, ..settings.cfdl.coding };
+        // Lifted features no longer come in the original's blocks.
+        if self.shared.with.iter().any(|lever| matches!(lever, Lever::Kernel | Lever::Histograms)) {
+            settings.adpr.blocks = None;
+            settings.dpfd.blocks = None;
+        }
+        let Some(learner) = settings.learner_mut(method) else {
+            return Ok(Fitted { model: None, report: Report::default() });
         };
-        Err(Error::Options(problem))
+        let data = &self.limit_regions(data)?;
+        if self.shared.with.is_empty() || method == Method::Auto {
+            return Ok(learner.learn(data, progress)?.map(Some));
+        }
+        let levers = Levers { blocks: layout.into(), on: self.shared.with.clone() };
+        Ok(levers.fit(data, |data| learner.learn(data, progress))?.map(|model| Some(Learned::Levered(model.into()))))
     }
 
     pub(crate) fn limit_regions<'a>(&self, data: &TrainingSet<'a>) -> crosspose_core::Result<TrainingSet<'a>> {
-        match self.regions {
+        match self.shared.regions {
             Some(count) => data.clone().with_max_regions(count),
             None => Ok(data.clone()),
         }
     }
 
-    pub(crate) fn auto(&self) -> Auto {
-        let tries = |lever| !self.without.contains(&lever);
-        Auto {
-            blocks: self.layout.clone(),
-            dimension: self.dimension.unwrap_or(Auto::default().dimension),
-            kernel: tries(Lever::Kernel),
-            histograms: tries(Lever::Histograms),
-            cohort: tries(Lever::Cohort),
-            fusion: tries(Lever::Fusion),
-        }
-    }
-
-    /// `nearest` stays the plain yardstick beside the methods that are given levers.
-    pub(crate) fn levers(&self, method: Method) -> Option<Levers> {
-        let [histograms, kernel, unit_length, cohort] =
-            [Lever::Histograms, Lever::Kernel, Lever::UnitLength, Lever::Cohort]
-                .map(|lever| self.with.contains(&lever));
-        let applies = !self.with.is_empty() && !matches!(method, Method::Auto | Method::Nearest);
-        applies.then(|| Levers { blocks: self.layout.clone(), histograms, kernel, unit_length, cohort })
-    }
-
-    pub(crate) fn adpr(&self) -> Adpr {
-        let usual = Adpr::default();
-        Adpr {
-            dimension: self.dimension,
-            intermediates: self.intermediates.unwrap_or(usual.intermediates),
-            sets: self.sets.unwrap_or(usual.sets),
-            set_metric: if self.concatenate { SetMetric::Concatenated } else { SetMetric::Pooled },
-            ridge: self.ridge.unwrap_or(usual.ridge),
-            blocks: self.blocks.unwrap_or(usual.blocks),
-            align: !self.no_alignment,
-            fold: !self.unfolded,
-        }
-    }
-
-    /// AAM's parameters under these settings.
-    pub fn aam(&self) -> Aam {
-        let mut solver = match self.solver {
-            None | Some(SolverKind::Anchored) => Solver::ANCHORED,
-            Some(SolverKind::Whitened) => Solver::WHITENED,
-            Some(SolverKind::Descent) => Solver::DESCENT,
-        };
-        match &mut solver {
-            Solver::Anchored { anchor } => *anchor = self.anchor.unwrap_or(*anchor),
-            Solver::Whitened { ridge } => *ridge = self.ridge.unwrap_or(*ridge),
-            Solver::Descent { iterations, .. } => *iterations = self.iterations.unwrap_or(*iterations),
-        }
-        let usual = Aam::default();
-        Aam {
-            dimension: self.dimension.unwrap_or(usual.dimension),
-            alpha: self.alpha.unwrap_or(usual.alpha),
-            score_alpha: self.score_alpha.or(self.alpha).unwrap_or(usual.score_alpha),
-            manifold: if self.no_manifold { 0.0 } else { usual.manifold },
-            unit_length: !self.no_unit_length,
-            solver,
-        }
-    }
-
-    pub(crate) fn multiview(&self) -> Multiview {
-        let ridge = self.ridge.unwrap_or(Multiview::default().ridge);
-        Multiview { dimension: self.dimension, components: self.components, ridge, unit_length: !self.no_unit_length }
-    }
-
-    pub(crate) fn sparse_coding(&self, kissme: bool) -> SparseCoding {
-        let usual = SparseCoding::default();
-        SparseCoding {
-            dimension: self.dimension.unwrap_or(usual.dimension),
-            sparsity: self.sparsity.unwrap_or(usual.sparsity),
-            alpha: self.alpha.unwrap_or(usual.alpha),
-            ridge: self.ridge.unwrap_or(usual.ridge),
-            iterations: self.iterations.unwrap_or(usual.iterations),
-            kissme,
-        }
+    fn learner_mut(&mut self, method: Method) -> Option<&mut dyn Learner> {
+        Some(match method {
+            Method::Nearest | Method::Cosine => return None,
+            Method::Auto => &mut self.auto,
+            Method::Adpr => &mut self.adpr,
+            Method::Aam => &mut self.aam,
+            Method::Kissme => &mut self.kissme,
+            Method::Pca => &mut self.pca,
+            Method::Flda => &mut self.flda,
+            Method::Cca => &mut self.cca,
+            Method::Pls => &mut self.pls,
+            Method::Cdef => &mut self.cdef,
+            Method::Gma => &mut self.gma,
+            Method::Mvda => &mut self.mvda,
+            Method::Xqda => &mut self.xqda,
+            Method::Mds => &mut self.mds,
+            Method::Scdl | Method::ScdlKissme => &mut self.scdl,
+            Method::Cfdl | Method::CfdlKissme => &mut self.cfdl,
+            Method::Dpfd => &mut self.dpfd,
+        })
     }
 }

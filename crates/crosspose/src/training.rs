@@ -1,139 +1,220 @@
 //! From labelled samples to a model.
 
-use crosspose_auto::Calibration;
-use crosspose_core::{CowRows, Fitted, Mat, MatRef, TrainingSet};
+use crosspose_core::{Fitted, Mat, MatRef, Progress, Report, Rows, TrainingSet};
 use crosspose_dataset::{PoseNames, Split};
+use crosspose_decision::Rule;
 use crosspose_features::Part;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::decision::Rule;
+use crate::calibration::{calibrate, keep_cohort};
+use crate::encoder::{Encoder, Metric};
 use crate::error::{Error, Result};
+use crate::examples::{Example, Examples};
+use crate::extraction::{Purpose, read};
 use crate::feature_choice::FeatureChoice;
-use crate::feature_space::FeatureReader;
+use crate::feature_layout::FeatureLayout;
 use crate::input::Input;
 use crate::job::Job;
-use crate::learned::Learned;
 use crate::method::Method;
 use crate::model::Model;
+use crate::observation::Observation;
+use crate::options::{Declaration, Declared, Options, declarations_of};
+use crate::rule::{RuleOptions, checked};
 use crate::settings::Settings;
 
 /// Everything that decides a model, apart from its data.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Training {
     /// What to learn.
     pub method: Method,
-    /// The method's options.
+    /// The methods' parameters.
     pub settings: Settings,
     /// The features.
     pub features: FeatureChoice,
     /// How poses become angles.
     pub poses: PoseNames,
-    /// By default [`Rule::USUAL`] for `auto`, and none for the other methods, which a false accept rate makes fit
-    /// several times more.
-    pub rule: Option<Rule>,
+    /// The rule that the model's decisions follow.
+    pub rule: Rule,
+    /// Whether a false accept rate is calibrated on held-out identities, which takes three more fits. Without that,
+    /// decisions are more cautious.
+    pub calibrate: bool,
+}
+
+impl Default for Training {
+    fn default() -> Self {
+        Self {
+            method: Method::default(),
+            settings: Settings::default(),
+            features: FeatureChoice::default(),
+            poses: PoseNames::default(),
+            rule: Rule::default(),
+            calibrate: true,
+        }
+    }
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+struct PoseOptions {
+    /// Named poses from one side to the other, such as left,front,right.
+    pose_order: Vec<String>,
+    /// The frontal pose. By default 0 degrees, or of named poses "front", "frontal" or the middle one.
+    frontal: Option<String>,
+}
+
+impl Declared for Training {
+    fn declarations() -> Vec<Declaration> {
+        let poses = declarations_of::<PoseOptions>("Pose options");
+        [RuleOptions::declarations(), poses, FeatureChoice::declarations(), Settings::declarations()].concat()
+    }
 }
 
 impl Training {
-    /// Learns from the input's training rows, or from all of them if it has no splits.
-    pub fn train(&self, input: &Input, job: &Job<'_>) -> Result<Model> {
-        let (method, rows) = (self.method, input.listing.select(Split::Train)?);
-        self.settings.check(&[method])?;
-        self.check_labels(method, input, &rows)?;
-        input.check(&rows, job)?;
-        let features = self.features.or_default_for(method, input);
-        let reader = features.open(input, &rows, job)?;
-        let batch = reader.read(input, &rows, &|row| features.treatment(input, row), job)?;
-        self.fit(method, input, &reader, &batch.rows, batch.features, job)
+    /// The training that options choose, with settings for all of `methods`. Its own method is the first.
+    pub fn configure(methods: &[Method], options: &Options) -> Result<Self> {
+        let PoseOptions { pose_order, frontal } = options.read()?;
+        Ok(Self {
+            method: methods.first().copied().unwrap_or_default(),
+            settings: Settings::configure(methods, options)?,
+            features: options.read()?,
+            poses: PoseNames::new(&pose_order, frontal.as_deref()).map_err(Error::Poses)?,
+            rule: RuleOptions::configure(options)?.unwrap_or_default(),
+            calibrate: true,
+        })
     }
 
-    /// Finds what would stop the fit and needs no features to find.
-    pub(crate) fn check_labels(&self, method: Method, input: &Input, rows: &[usize]) -> Result<()> {
-        self.rule.map(Rule::checked).transpose()?;
-        if matches!(self.rule, Some(Rule::FalseAcceptRate(_))) && !method.has_steady_scale(&self.settings) {
-            let mend = if self.settings.no_unit_length { "without --no-unit-length" } else { "--with unit-length" };
-            return Err(Error::Options(format!(
-                "{method}'s distances grow with its training set, so a threshold found on part of it would be wrong; with --far, \
-                 keep templates at unit length ({mend}), or use auto"
-            )));
+    /// Learns from the input's training rows, or from all of them if it has no splits. Where faces are looked for, a
+    /// picture in which none stands out is left out, and the report counts it.
+    pub fn train(&self, input: &Input, job: &Job<'_>) -> Result<Model> {
+        let rows = input.listing.select(Split::Train)?;
+        self.check(input, &rows)?;
+        input.require_images(&rows, job)?;
+        let features = self.features.or_default_for(self.method, input);
+        let (layout, extractor) = features.open(input, &rows, job)?;
+        let batch = read(input, &rows, extractor.as_deref(), Purpose::Study, &|row| features.resolution(input, row), job)?;
+        if batch.rows.is_empty() {
+            return Err(input.listing.whole().invalid("no picture has one face that stands out").into());
         }
-        if method == Method::Nearest {
+        let label = |(subject, &row)| Example::of_row(input, row, &self.poses, batch.observation(input, subject));
+        let labels = batch.rows.iter().enumerate().map(label).collect::<Result<_>>()?;
+        let examples = Examples { features: batch.features.rows().into(), labels };
+
+        let fit = || self.with_decisions(self.fit(&layout, &examples, job.progress)?, &layout, &examples, job.progress);
+        let mut model = fit().map_err(|error| error.at(input.listing.whole()))?;
+        if let Some(&row) = batch.faceless.first() {
+            let left_out = format!("{}, such as {}", batch.faceless.len(), input.listing.name(row));
+            model.report = model.report.with("pictures with no clear face", left_out);
+        }
+        let unposed = examples.poses(true).iter().position(Option::is_none);
+        if let Some(subject) = unposed.filter(|_| rows.iter().any(|&row| input.listing.records()[row].pose.is_some())) {
+            let reason = format!("ignored, since {} has no angle", input.listing.name(batch.rows[subject]));
+            model.report = model.report.with("poses", reason);
+        }
+        Ok(model)
+    }
+
+    /// Learns from features that are in memory, with no calibration.
+    pub fn fit_vectors(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> crosspose_core::Result<Model> {
+        let layout = FeatureLayout::of_vectors(data.width());
+        let Fitted { model: layer, report } = self.settings.fit(self.method, &[], data, progress)?;
+        let encoder = Encoder { layer, ..self.unfitted(&layout, Rows::new(&[], data.width())) };
+        Ok(Model::new(self.method, encoder, report))
+    }
+
+    /// Finds what would stop the fit on `rows` and needs no features to find.
+    pub(crate) fn check(&self, input: &Input, rows: &[usize]) -> Result<()> {
+        checked(self.rule)?;
+        self.settings.check(self.method)?;
+        let labels = rows.iter().map(|&row| Example::of_row(input, row, &self.poses, Observation::default())).collect::<Result<Vec<_>>>()?;
+        if !self.method.learns() {
             return Ok(());
         }
-        let blank = Mat::zeros(rows.len(), 1);
-        let data = self.label(method, input, rows, blank.as_ref())?;
-        let check = || {
-            if method.pose_use().required {
-                let regions = self.settings.limit_regions(&data)?.regions()?;
-                method.pose_use().frontal.then(|| regions.frontal()).transpose()?;
+        let pose_use = self.method.pose_use();
+        let mut checks_poses = pose_use.required;
+        if pose_use.required {
+            rows.iter().try_for_each(|&row| input.pose(row, &self.poses).map(drop))?;
+            match labels.iter().position(|label| label.pose.is_none()) {
+                Some(_) if self.features.finds_faces(input) => checks_poses = false,
+                Some(missing) if labels.iter().any(|label| label.pose.is_some()) => {
+                    let problem = format!("there is no pose, and {} needs that of every training sample", self.method);
+                    return Err(input.listing.place(rows[missing]).invalid(problem).into());
+                }
+                _ => {}
             }
-            if method == Method::Pca { Ok(()) } else { data.require_matched_pairs() }
+        }
+        let blank = Mat::zeros(rows.len(), 1);
+        let check = || {
+            let data = training_set(blank.as_ref(), &labels)?;
+            if checks_poses {
+                let regions = self.settings.limit_regions(&data)?.regions()?;
+                pose_use.frontal.then(|| regions.frontal()).transpose()?;
+            }
+            if self.method == Method::Pca { Ok(()) } else { data.require_matched_pairs() }
         };
         check().map_err(|error| Error::from(error).at(input.listing.whole()))
     }
 
-    fn label<'a>(
-        &self,
-        method: Method,
-        input: &Input,
-        rows: &[usize],
-        samples: MatRef<'a, f64>,
-    ) -> Result<TrainingSet<'a>> {
-        let identities =
-            rows.iter().map(|&row| input.listing.identity(row)).collect::<crosspose_dataset::Result<Vec<_>>>()?;
-        let blame = |error| Error::from(error).at(input.listing.whole());
-        let data = TrainingSet::new(samples, identities).map_err(blame)?;
-        let poses = match rows.iter().map(|&row| input.pose(row, &self.poses)).collect::<Result<Vec<_>>>() {
-            Err(_) if !method.pose_use().required => return Ok(data),
-            poses => poses?,
-        };
-        match poses.iter().position(Option::is_none) {
-            None => data.with_poses(&poses.into_iter().flatten().collect::<Vec<_>>()).map_err(blame),
-            Some(missing) if method.pose_use().required && poses.iter().any(Option::is_some) => {
-                let problem = format!("there is no pose, and {method} needs that of every training sample");
-                Err(input.listing.place(rows[missing]).invalid(problem).into())
-            }
-            Some(_) => Ok(data),
+    /// Fits the method. The model knows nothing of strangers yet.
+    pub(crate) fn fit(&self, layout: &FeatureLayout, examples: &Examples<'_>, progress: Progress<'_>) -> Result<Model> {
+        let mut encoder = self.unfitted(layout, examples.features.rows());
+        let mut report = Report::default();
+        if self.method.learns() {
+            let samples = encoder.features.weighted(examples.features.rows()).rows().to_f64();
+            let data = training_set(samples.as_ref(), &examples.labels)?;
+            let fitted = self.settings_for(layout).fit(self.method, &layout.blocks, &data, progress)?;
+            encoder.layer = fitted.model;
+            encoder.estimates_poses = examples.poses(true) != examples.poses(false);
+            report = fitted.report.with("training samples", data.len()).with("training identities", data.identity_count());
         }
+        let mut model = Model::new(self.method, encoder, report);
+        model.rule = self.rule;
+        Ok(model)
     }
 
-    pub(crate) fn fit(
+    /// Adds what its rule needs to a model that [`Self::fit`] made of the same examples.
+    pub(crate) fn with_decisions(
         &self,
-        method: Method,
-        input: &Input,
-        reader: &FeatureReader,
-        rows: &[usize],
-        features: CowRows<'_>,
-        job: &Job<'_>,
+        mut model: Model,
+        layout: &FeatureLayout,
+        examples: &Examples<'_>,
+        progress: Progress<'_>,
     ) -> Result<Model> {
-        let (space, calibrates) = (reader.space(features.rows()), matches!(self.rule, Some(Rule::FalseAcceptRate(_))));
-        if method == Method::Nearest && (!calibrates || rows.is_empty()) {
-            let mut model = Model::new(method, space.clone(), self.poses.clone(), Learned::nearest(space.width()));
-            model.decision.rule = self.rule;
-            return Ok(model);
-        }
-        let samples = space.weigh(features).rows().to_f64();
-        // As in the paper, each landmark's descriptor is learned apart.
-        let landmarks = match space.recipe().map(|recipe| &recipe.parts[..]) {
-            Some([Part::Sift { landmarks, .. }]) => *landmarks,
-            _ => None,
-        };
-        let settings =
-            Settings { blocks: self.settings.blocks.or(landmarks), layout: reader.layout(), ..self.settings.clone() };
-        let (data, blame) =
-            (self.label(method, input, rows, samples.as_ref())?, |error| Error::from(error).at(input.listing.whole()));
-        let fit = |data: &TrainingSet<'_>| method.fit(&settings, data, job.progress);
-        let Fitted { model, report } = fit(&data).map_err(blame)?;
-        let mut report = report.with("training samples", data.len()).with("training identities", data.identity_count());
-        let unplaced = rows.iter().find(|&&row| !matches!(input.pose(row, &self.poses), Ok(Some(_))));
-        if let Some(&row) = unplaced.filter(|_| rows.iter().any(|&row| input.listing.records()[row].pose.is_some())) {
-            report = report.with("poses", format_args!("ignored, since {} has no angle", input.listing.name(row)));
-        }
-
-        let mut model = Model::new(method, space, self.poses.clone(), Fitted { model, report });
-        model.decision.rule = self.rule.or(model.decision.rule);
-        if calibrates && method != Method::Auto {
-            model.decision.calibration =
-                Calibration::by_validation(&data, |fold| Ok(fit(fold)?.model)).map_err(blame)?;
+        if let Rule::FalseAcceptRate(_) = self.rule {
+            keep_cohort(&mut model, examples)?;
+            if self.calibrate {
+                calibrate(&mut model, examples, |fold, progress| self.fit(layout, fold, progress), progress)?;
+            }
         }
         Ok(model)
+    }
+
+    fn unfitted(&self, layout: &FeatureLayout, features: Rows<'_>) -> Encoder {
+        let mut space = layout.space(features);
+        let metric = if self.method == Method::Cosine { Metric::Cosine(layout.cosine_width) } else { Metric::Distance };
+        // The angle within one run of values does not depend on its scale.
+        if metric == Metric::Cosine(space.groups[0].length) {
+            space.groups.iter_mut().for_each(|group| group.scale = 1.0);
+        }
+        Encoder { features: space, poses: self.poses.clone(), estimates_poses: false, layer: None, metric }
+    }
+
+    /// As in the ADPR paper, each landmark's descriptor is learned apart.
+    fn settings_for(&self, layout: &FeatureLayout) -> Settings {
+        let mut settings = self.settings.clone();
+        if let Some([Part::Sift { landmarks, .. }]) = layout.recipe.as_ref().map(|recipe| &recipe.parts[..]) {
+            settings.adpr.blocks = settings.adpr.blocks.or(*landmarks);
+            settings.dpfd.blocks = settings.dpfd.blocks.or(*landmarks);
+        }
+        settings
+    }
+}
+
+/// The samples with their identities, and with their poses if every one has a pose.
+fn training_set<'a>(samples: MatRef<'a, f64>, labels: &[Example<'_>]) -> crosspose_core::Result<TrainingSet<'a>> {
+    let data = TrainingSet::new(samples, labels.iter().map(|label| label.identity))?;
+    match labels.iter().map(|label| label.degrees(true)).collect::<Option<Vec<f64>>>() {
+        Some(poses) => data.with_poses(&poses),
+        None => Ok(data),
     }
 }

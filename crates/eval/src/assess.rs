@@ -47,8 +47,6 @@ pub struct Assessment {
     pub identities: usize,
     /// Over each probe's distance to each identity; none if there are no impostors.
     pub roc: Option<Roc>,
-    /// The greatest distance that the method itself would accept, where the caller sets it.
-    pub threshold: Option<f32>,
 }
 
 /// Scores a trial. `distances` gives, for a range of probes, each one's distance to every gallery row. In a large
@@ -98,7 +96,7 @@ pub fn assess<E: From<Error>>(
 
     let genuine = outcomes.iter().filter_map(|outcome: &Outcome| outcome.mate.map(|mate| mate.distance)).collect();
     let Some(plan) = first.finish(genuine) else {
-        return Ok(Assessment { outcomes, identities: enrolled.len(), roc: None, threshold: None });
+        return Ok(Assessment { outcomes, identities: enrolled.len(), roc: None });
     };
     let (mut second, mut kept) = (SecondPass::new(&plan), kept.into_iter());
     for rows in blocks() {
@@ -115,7 +113,7 @@ pub fn assess<E: From<Error>>(
         };
         share_out(&probes[rows], &block, count).iter().for_each(|pass| second.merge(pass));
     }
-    Ok(Assessment { outcomes, identities: enrolled.len(), roc: Some(second.finish()), threshold: None })
+    Ok(Assessment { outcomes, identities: enrolled.len(), roc: Some(second.finish()) })
 }
 
 /// Gives each thread one share of a block's probes.

@@ -15,6 +15,7 @@
 //! ```
 
 mod assess;
+mod decisions;
 mod interval;
 mod open_set;
 mod outcome;
@@ -27,7 +28,8 @@ mod table;
 mod text;
 
 pub use assess::{Assessment, Error, Label, assess};
-pub use open_set::{Decisions, OpenSetPoint, fnir_at_fpir};
+pub use decisions::{Attempt, DecisionPoint, Decisions, NamingRates, OpenSetTrial, mates_named_in_hindsight};
+pub use open_set::{OpenSetPoint, fnir_at_fpir};
 pub use outcome::{Identities, MAX_POSE_GROUPS, Mate, Outcome};
 pub use protocol::{Protocol, RandomSplits};
 pub use report::{Mistake, Page, Shown};

@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use crate::assess::Assessment;
 use crate::outcome::Outcome;
 
 /// The two error rates of open-set identification at one threshold.
@@ -31,30 +30,4 @@ pub fn fnir_at_fpir(outcomes: &[Outcome], target: f64) -> Option<OpenSetPoint> {
     let missed = mates().filter(|mate| mate.rank > 1 || mate.distance >= limit).count();
     let fpir = strangers.partition_point(|&distance| distance < limit) as f64 / strangers.len() as f64;
     Some(OpenSetPoint { target, fpir, fnir: missed as f64 / mates().count() as f64 })
-}
-
-/// What a threshold that was set beforehand does.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
-pub struct Decisions {
-    /// The share of probes with no mate that are given any identity; none if there are no such probes.
-    pub fpir: Option<f64>,
-    /// The share of probes with a mate that do not get it at rank 1 within the threshold.
-    pub fnir: f64,
-}
-
-/// Over the probes of all trials, if each has a threshold.
-pub(crate) fn decisions(trials: &[Assessment]) -> Option<Decisions> {
-    let (mut strangers, mut accepted, mut mated, mut missed) = (0.0, 0.0, 0.0, 0.0);
-    for trial in trials {
-        let threshold = trial.threshold?;
-        for outcome in &trial.outcomes {
-            match outcome.mate {
-                Some(mate) => {
-                    (mated, missed) = (mated + 1.0, missed + f64::from(mate.rank > 1 || mate.distance > threshold))
-                }
-                None => (strangers, accepted) = (strangers + 1.0, accepted + f64::from(outcome.rival?.1 <= threshold)),
-            }
-        }
-    }
-    Some(Decisions { fpir: (strangers > 0.0).then(|| accepted / strangers), fnir: missed / mated })
 }

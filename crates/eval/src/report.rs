@@ -8,13 +8,7 @@ use crate::summary::Summary;
 use crate::table::{TextTable, summary_tables};
 use crate::text::escape_html;
 
-const STYLE: &str = "body{font:15px/1.45 system-ui,sans-serif;color:#1b1f24;background:#fff;max-width:80rem;margin:2rem auto;\
-padding:0 1rem}h2{font-size:1.15rem;margin:2rem 0 .5rem}h3{font-size:1rem;margin:1rem 0 .4rem}\
-table{border-collapse:collapse;display:block;overflow-x:auto;font-variant-numeric:tabular-nums}\
-td,th{padding:.25rem .6rem;text-align:right;border-bottom:1px solid #d8dde3;white-space:nowrap}\
-td:first-child,th:first-child{text-align:left}svg{max-width:100%;height:auto}\
-.mistakes{display:flex;flex-wrap:wrap;gap:1rem}.mistake{display:flex;gap:.4rem;border:1px solid #d8dde3;padding:.5rem}\
-figure{margin:0;width:112px;font-size:.8rem;overflow-wrap:anywhere}img{width:112px;height:112px;display:block}";
+const STYLE: &str = include_str!("report.css");
 
 /// A sample on the page.
 #[derive(Debug, Clone)]
@@ -91,7 +85,12 @@ impl Page<'_> {
             result.roc.iter().map(|point| (point.far, y(point))).collect()
         };
         let cmc = |result: &Summary| (1..=ranks).map(|rank| rank as f64).zip(result.cmc.iter().copied()).collect();
+        let naming = |result: &Summary| {
+            let points = result.decisions.iter().flat_map(|decisions| &decisions.by_far);
+            points.map(|point| (point.strangers_named, point.mates_named)).collect()
+        };
         [
+            plot("Decisions", Axis::log("strangers named", 0.001, 1.0), Axis::linear("mates named", 0.0, 1.0), &naming),
             plot("CMC", Axis::linear("rank", 1.0, ranks as f64), Axis::linear("identification rate", 0.0, 1.0), &cmc),
             plot("ROC", far.clone(), Axis::linear("true accept rate", 0.0, 1.0), &|result| {
                 roc(result, |point| point.tar)

@@ -6,7 +6,8 @@ use serde::Serialize;
 
 use crate::assess::Assessment;
 use crate::interval::interval_by_identity;
-use crate::open_set::{Decisions, OpenSetPoint, decisions, fnir_at_fpir};
+use crate::decisions::Decisions;
+use crate::open_set::{OpenSetPoint, fnir_at_fpir};
 use crate::outcome::{MAX_POSE_GROUPS, Mate, Outcome};
 use crate::roc::{OperatingPoint, Roc};
 
@@ -78,7 +79,7 @@ pub struct Summary {
     pub tar_at_far: Vec<TarAtFar>,
     /// At those of the FPIRs 10%, 5% and 1% that there are enough probes without a mate for.
     pub fnir_at_fpir: Vec<OpenSetPoint>,
-    /// At the method's own threshold, if it has one.
+    /// What the method's own decisions did, where the caller counted them.
     pub decisions: Option<Decisions>,
     /// All probes.
     pub probes: usize,
@@ -136,7 +137,6 @@ impl Summary {
             map: mean(mated(&all).map(|(_, mate)| mate.average_precision)),
             map_interval: interval(|mate| mate.average_precision),
             fnir_at_fpir: FPIR_TARGETS.into_iter().filter_map(open_set).collect(),
-            decisions: decisions(trials),
             probes: all.len(),
             probes_without_mate: all.len() - mated(&all).count(),
             by_pose: by_pose(&all, poses),

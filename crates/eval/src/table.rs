@@ -79,7 +79,7 @@ pub fn summary_tables(results: &[Summary]) -> Vec<TextTable> {
         any(|result| !result.cmc.is_empty()).then(|| identification(results)),
         any(|result| result.auc.is_some()).then(|| verification(results)),
         any(|result| result.probes_without_mate > 0).then(|| open_set(results)),
-        any(|result| result.decisions.is_some()).then(|| own_threshold(results)),
+        any(|result| result.decisions.is_some()).then(|| decisions(results)),
         results.first().filter(|first| !first.by_pose.is_empty()).map(|first| by_pose(first, results)),
     ]
     .into_iter()
@@ -128,13 +128,12 @@ fn open_set(results: &[Summary]) -> TextTable {
     })
 }
 
-fn own_threshold(results: &[Summary]) -> TextTable {
-    let table =
-        TextTable::new("Decisions at the model's own threshold (%)", ["method", "strangers accepted", "mates missed"]);
-    fill(table, results, |result| {
-        let rates =
-            [result.decisions.and_then(|decisions| decisions.fpir), result.decisions.map(|decisions| decisions.fnir)];
-        rates.map(|rate| percent(rate.unwrap_or(f64::NAN))).to_vec()
+fn decisions(results: &[Summary]) -> TextTable {
+    let header = ["method", "identities enrolled", "mates named", "named or possible", "strangers named"];
+    fill(TextTable::new("Decisions by the model's own rule (%)", header), results, |result| {
+        let Some(rates) = result.decisions.as_ref().map(|decisions| decisions.rates) else { return vec!["-".into(); 4] };
+        let shares = [rates.mates_named, rates.mates_named_or_possible, rates.strangers_named.unwrap_or(f64::NAN)];
+        [rates.gallery_identities.to_string()].into_iter().chain(shares.map(percent)).collect()
     })
 }
 

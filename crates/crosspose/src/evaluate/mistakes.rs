@@ -33,11 +33,9 @@ pub(super) fn worst(input: &Input, protocol: &Protocol, trial: &Assessment, coun
 
 /// None if there is no image to show, as is usual beside ready vectors.
 fn thumbnail(input: &Input, row: usize) -> Option<Vec<u8>> {
-    let mut picture = input.picture(row).ok()?;
-    if let Some(crop) = input.listing.records()[row].crop() {
-        picture = picture.crop(crop).ok()?;
-    }
+    let image = input.image(row, None).ok()?;
+    let crop = input.listing.records()[row].crop().map(|bounds| image.crop(bounds)).transpose().ok()?;
     let mut png = Cursor::new(Vec::new());
-    picture.resized([THUMBNAIL_SIDE; 2], Filter::Bicubic).to_rgb8().write_to(&mut png, image::ImageFormat::Png).ok()?;
+    crop.as_ref().unwrap_or(&image).resized([THUMBNAIL_SIDE; 2], Filter::Bicubic).to_rgb8().write_to(&mut png, image::ImageFormat::Png).ok()?;
     Some(png.into_inner())
 }

@@ -1,9 +1,12 @@
 //! Training and testing methods on a protocol, through the same code as `train`, `enroll` and `identify`.
 
+mod comparison;
 mod experiment;
 mod labels;
 mod leaks;
 mod mistakes;
+mod options;
+mod readings;
 mod scores;
 mod splits;
 mod trained;
@@ -13,6 +16,7 @@ use std::path::PathBuf;
 use crosspose_eval::{Mistake, Summary};
 use serde::Serialize;
 
+pub(crate) use self::comparison::Comparison;
 pub use self::experiment::{Conditions, Experiment, Run};
 pub use self::scores::import_scores;
 pub use self::splits::{GalleryPose, Splitting};
@@ -25,7 +29,7 @@ use crate::training::Training;
 /// What to evaluate, and how.
 #[derive(Debug, Clone, Default)]
 pub struct Plan {
-    /// By default the one in `training`. `nearest` is always added.
+    /// By default the one in `training`. The yardsticks `nearest` and `cosine` are always added.
     pub methods: Vec<Method>,
     /// The settings and features that all methods share.
     pub training: Training,
@@ -74,22 +78,20 @@ impl Plan {
     /// Checks the splits, reads the features once, and then trains and tests each method on each split.
     pub fn evaluate(&self, input: &Input, job: &Job<'_>) -> Result<Evaluation> {
         let protocols = self.splitting.protocols(input, &self.training.poses)?;
-        let usual = self.methods.is_empty().then_some(self.training.method);
+        let asked = if self.methods.is_empty() { &[self.training.method] } else { &self.methods[..] };
         let mut methods = Vec::new();
-        for method in self.methods.iter().copied().chain(usual).chain([Method::Nearest]) {
-            methods.extend(Some(method).filter(|method| !methods.contains(method)));
+        for &method in asked.iter().chain(&[Method::Nearest, Method::Cosine]) {
+            if !methods.contains(&method) {
+                methods.push(method);
+            }
         }
-        self.training.settings.check(&methods)?;
         for protocol in &protocols {
-            for &method in methods.iter().filter(|&&method| method != Method::Nearest) {
-                if protocol.train.is_empty() {
-                    return Err(input
-                        .listing
-                        .whole()
-                        .invalid(format!("no row has the split \"train\", which {method} needs"))
-                        .into());
+            for &method in &methods {
+                if method.learns() && protocol.train.is_empty() {
+                    let problem = format!("no row has the split \"train\", which {method} needs");
+                    return Err(input.listing.whole().invalid(problem).into());
                 }
-                self.training.check_labels(method, input, &protocol.train)?;
+                Training { method, ..self.training.clone() }.check(input, &protocol.train)?;
             }
         }
         if let Some(folder) = &self.scores {
@@ -106,6 +108,12 @@ impl Plan {
         let mut evaluation =
             Evaluation { protocol: Some(sizes), notes: self.notes(input, sizes), ..Evaluation::default() };
         evaluation.notes.push(format!("Each sample is {}.", experiment.describe_features()));
+        if experiment.faceless() > 0 {
+            evaluation.notes.push(format!(
+                "No face stood out in {} pictures. They do not train, and count as failures in the gallery and as probes.",
+                experiment.faceless()
+            ));
+        }
         for method in methods {
             let run = experiment.run(method, &self.training.settings, self.scores.as_deref(), job)?;
             if evaluation.results.is_empty() {
@@ -119,6 +127,8 @@ impl Plan {
                 "{probes_without_mate} of {probes} probes have no mate in the gallery. They count in the verification \
                  and open-set rates, not in the ranks."
             ));
+        } else {
+            evaluation.notes.push("Decisions are counted with each half of the gallery in turn, so that there are strangers.".into());
         }
         Ok(evaluation)
     }

@@ -1,7 +1,5 @@
 //! An input's protocols: its own `split` column, or random splits by identity.
 
-use std::str::FromStr;
-
 use crosspose_core::{SAME_POSE, wrap_degrees};
 use crosspose_dataset::{Pose, PoseNames, Split};
 use crosspose_eval::{Protocol, RandomSplits};
@@ -22,11 +20,10 @@ pub enum GalleryPose {
     All,
 }
 
-impl FromStr for GalleryPose {
-    type Err = std::convert::Infallible;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        Ok(if text.eq_ignore_ascii_case("all") { Self::All } else { Self::Nearest(Pose::parse(text)) })
+impl GalleryPose {
+    /// Reads `all`, or a pose.
+    pub fn parse(text: &str) -> Self {
+        if text.eq_ignore_ascii_case("all") { Self::All } else { Self::Nearest(Pose::parse(text)) }
     }
 }
 
@@ -61,7 +58,7 @@ impl Splitting {
         let identities =
             rows.clone().map(|row| listing.identity(row)).collect::<crosspose_dataset::Result<Vec<_>>>()?;
         let wanted = match &self.gallery {
-            GalleryPose::Nearest(pose) => names.degrees(pose).map_err(Error::Options)?,
+            GalleryPose::Nearest(pose) => names.degrees(pose).map_err(Error::Poses)?,
             _ => 0.0,
         };
         // Names with no order still show which is the front; a method that needs more says so itself.
@@ -75,7 +72,7 @@ impl Splitting {
             rows.map(|row| input.pose(row, names).unwrap_or_else(|_| is_front(row).then_some(0.0))).collect();
         let away = |row: &&usize| poses[**row].map_or(f64::INFINITY, |pose| wrap_degrees(pose - wanted).abs());
         if matches!(self.gallery, GalleryPose::Nearest(_)) && !(0..poses.len()).any(|row| away(&&row) <= SAME_POSE) {
-            return Err(listing.whole().invalid("no sample is in the pose that --gallery-pose names").into());
+            return Err(listing.whole().invalid("no sample is in the pose that `gallery_pose` names").into());
         }
         let labels = Labels::new(input, names)?;
         let enrol = |rows: &[usize]| {

@@ -1,0 +1,108 @@
+//! Teaching a model how strangers score, on identities that neither its fit nor its choice of weights saw.
+
+use crosspose_core::{Progress, Side, Step, Vectors};
+use crosspose_decision::{Cohort, HeldOutGaps, References};
+use crosspose_eval::NamingRates;
+
+use crate::error::{Error, Result};
+use crate::examples::{Examples, evenly_spaced};
+use crate::model::Model;
+use crate::open_set::open_set_trials;
+
+const FOLDS: usize = 3;
+/// With fewer identities of two samples or more, none are held out.
+const MIN_IDENTITIES: usize = 8;
+/// The folds use about this many samples at most, so that their cost is bounded.
+const MAX_SAMPLES: usize = 1500;
+/// Where there are more, an identity still gives this many.
+const MIN_SAMPLES_PER_IDENTITY: usize = 12;
+
+/// Keeps templates of the training identities in the model, as rivals to those that will be enrolled.
+pub(crate) fn keep_cohort(model: &mut Model, examples: &Examples<'_>) -> Result<()> {
+    let mut identities = examples.by_identity();
+    identities.truncate(Cohort::MAX_IDENTITIES);
+    let depth = Cohort::MAX_TEMPLATES / identities.len().max(1);
+    let members = examples.select(&identities.iter().flat_map(|rows| evenly_spaced(rows, depth)).collect::<Vec<_>>());
+    let templates = plain_templates(model, &members)?;
+    model.calibration.cohort = Cohort::new(References { templates: templates.rows(), keys: &members.keys() });
+    model.calibration.quality = identities.iter().filter_map(|rows| examples.labels[rows[0]].observation.quality).collect();
+    Ok(())
+}
+
+/// Measures held-out identities' gaps by cross-validation, and then what the model's rule does to those identities.
+/// `fit` makes a model of one fold's examples.
+pub(crate) fn calibrate(
+    model: &mut Model,
+    examples: &Examples<'_>,
+    fit: impl Fn(&Examples<'_>, Progress<'_>) -> Result<Model>,
+    progress: Progress<'_>,
+) -> Result<()> {
+    let mut gaps = HeldOutGaps::default();
+    let mut fitted = Vec::new();
+    for (done, fold) in folds(examples).into_iter().enumerate() {
+        let report = |_| (progress.0)(Step { stage: "calibrating", done, total: FOLDS });
+        let train = examples.select(&fold.train.concat());
+        let mut own = fit(&train, Progress(&report)).map_err(|error| match error {
+            Error::Method(crosspose_core::Error::Cancelled) => error,
+            cause => Error::Fold(cause.into()),
+        })?;
+        keep_cohort(&mut own, &train)?;
+
+        let firsts = |identities: &[Vec<usize>]| identities.iter().map(|rows| rows[0]).collect::<Vec<_>>();
+        let references = examples.select(&[firsts(&fold.held_out), firsts(&fold.train)].concat());
+        let probes = examples.select(&fold.held_out.iter().flat_map(|rows| &rows[1..]).copied().collect::<Vec<_>>());
+        gaps.add(
+            own.encoder.plain_distance(),
+            References { templates: plain_templates(&own, &references)?.rows(), keys: &references.keys() },
+            fold.held_out.len(),
+            References { templates: plain_templates(&own, &probes)?.rows(), keys: &probes.keys() },
+        );
+        fitted.push((own, examples.select(&firsts(&fold.held_out)), probes));
+    }
+    let mut trials = Vec::new();
+    for (mut own, gallery, probes) in fitted {
+        own.calibration.held_out = gaps;
+        trials.extend(open_set_trials(&own, &gallery, &probes, Progress::SILENT)?);
+    }
+    model.calibration.held_out = gaps;
+    model.validated = NamingRates::of(&trials);
+    Ok(())
+}
+
+/// Identities as their rows, each with its most frontal one first.
+struct Fold {
+    train: Vec<Vec<usize>>,
+    held_out: Vec<Vec<usize>>,
+}
+
+/// None if there are too few identities.
+fn folds(examples: &Examples<'_>) -> Vec<Fold> {
+    let mut identities = examples.by_identity();
+    // An identity with one sample gives no probe, so it is never held out, and is the first to be left out.
+    identities.sort_by_key(|rows| rows.len() < 2);
+    if examples.labels.len() > MAX_SAMPLES {
+        let limit = MIN_SAMPLES_PER_IDENTITY.max(MAX_SAMPLES / identities.len());
+        let mut total = 0;
+        identities = identities.iter().map(|rows| evenly_spaced(rows, limit)).collect();
+        identities.retain(|rows| {
+            total += rows.len();
+            total <= MAX_SAMPLES
+        });
+    }
+    let with_probes = identities.iter().filter(|rows| rows.len() > 1).count();
+    let fold = |part: usize| {
+        let mut fold = Fold { train: Vec::new(), held_out: Vec::new() };
+        for (index, rows) in identities.iter().enumerate() {
+            let is_held_out = index < with_probes && index % FOLDS == part;
+            if is_held_out { &mut fold.held_out } else { &mut fold.train }.push(rows.clone());
+        }
+        fold
+    };
+    if with_probes < MIN_IDENTITIES { Vec::new() } else { (0..FOLDS).map(fold).collect() }
+}
+
+fn plain_templates(model: &Model, examples: &Examples<'_>) -> Result<Vectors> {
+    let poses = examples.poses(model.encoder.estimates_poses);
+    let templates = model.encoder.templates(Side::Gallery, examples.features.rows(), &poses, Progress::SILENT)?;
+    Ok(model.encoder.plain(templates.rows()).into_owned())
+}

@@ -1,0 +1,54 @@
+//! The options of an evaluation.
+
+use crosspose_eval::RandomSplits;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Conditions, GalleryPose, Plan, Splitting};
+use crate::error::Result;
+use crate::method::Method;
+use crate::options::{Declaration, Declared, Options, declarations_of};
+use crate::training::Training;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+struct SplitOptions {
+    /// How many splits.
+    splits: usize,
+    /// The same seed gives the same splits.
+    seed: u64,
+    /// The share of identities that train.
+    train_share: f64,
+    /// The share of test identities to leave out of the gallery, for an open-set test.
+    unenrolled_share: f64,
+    /// The pose to enrol each test identity in, or "all". By default the most frontal.
+    gallery_pose: Option<String>,
+}
+
+impl Default for SplitOptions {
+    fn default() -> Self {
+        let RandomSplits { count, train_share, unenrolled_share, seed } = RandomSplits::default();
+        Self { splits: count, seed, train_share, unenrolled_share, gallery_pose: None }
+    }
+}
+
+impl Declared for Plan {
+    fn declarations() -> Vec<Declaration> {
+        let splits = declarations_of::<SplitOptions>("Random splits, for input with no \"split\" column");
+        [declarations_of::<Conditions>("Conditions"), splits, Training::declarations()].concat()
+    }
+}
+
+impl Plan {
+    /// The plan that options choose for these methods, or for the default one if there are none.
+    pub fn configure(methods: &[Method], options: &Options) -> Result<Self> {
+        let methods = if methods.is_empty() { vec![Method::default()] } else { methods.into() };
+        let SplitOptions { splits, seed, train_share, unenrolled_share, gallery_pose } = options.read()?;
+        let splitting = Splitting {
+            random: RandomSplits { count: splits, train_share, unenrolled_share, seed },
+            gallery: gallery_pose.as_deref().map(GalleryPose::parse).unwrap_or_default(),
+        };
+        let training = Training::configure(&methods, options)?;
+        Ok(Self { methods, training, splitting, conditions: options.read()?, ..Self::default() })
+    }
+}
