@@ -28,15 +28,18 @@
 //! ```
 
 mod association;
+mod fit;
 mod objective;
 mod params;
 mod recognition;
 mod solver;
 #[cfg(test)]
 mod tests;
+mod training_pose;
 mod two_sides;
 
 pub use crosspose_core::{Error, Fit, Mat, Matcher, Rows, Samples, Side, TrainingSet};
-pub use params::{Aam, Prepared};
+pub use fit::Prepared;
+pub use params::Aam;
 pub use recognition::AamModel;
 pub use solver::Solver;

@@ -16,23 +16,22 @@ use crosspose_search::{Distance, dot_products, squared_distance, squared_norm};
 use serde::{Deserialize, Serialize};
 
 use crate::association::AuxiliarySet;
-use crate::objective::Pose;
 use crate::params::Aam;
+use crate::training_pose::TrainingPose;
 
 /// How a sample finds its pose's map.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Routing {
+    /// Any sample takes the map of its own pose region.
     ByPose(PoseRouter),
     /// Probes take the first map and the gallery the second, after this reduction.
     OnePair(LinearMap),
-    /// The same, with a reduction for each side.
-    TwoSides {
-        probe: LinearMap,
-        gallery: LinearMap,
-    },
+    /// Probes take the first map and the gallery the second, each after its own reduction.
+    TwoSides { probe: LinearMap, gallery: LinearMap },
 }
 
+/// One pose's learned map and its training images.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct PoseModel {
     map: LinearMap,
@@ -52,18 +51,26 @@ pub struct AamModel {
     /// For each training identity, its mapped images in every pose, and last their mean, which stands in for a pose
     /// that it was not seen in.
     references: Vec<Vectors>,
+    /// The weight α of the compactness term.
     alpha: f32,
+    /// The weight m of the manifold term.
     manifold: f32,
     unit_length: bool,
 }
 
 impl AamModel {
-    pub(crate) fn new(params: &Aam, routing: Routing, poses: &[&Pose], maps: &[Mat<f64>]) -> Result<Self> {
-        let (alpha, manifold, unit_length) =
-            (params.score_alpha as f32, params.manifold_weight() as f32, params.unit_length);
-        let mut model = Self { routing, poses: Vec::new(), references: Vec::new(), alpha, manifold, unit_length };
+    pub(crate) fn new(params: &Aam, routing: Routing, poses: &[&TrainingPose], maps: &[Mat<f64>]) -> Result<Self> {
+        let mut model = Self {
+            routing,
+            poses: Vec::new(),
+            references: Vec::new(),
+            alpha: params.score_alpha as f32,
+            manifold: params.manifold_weight() as f32,
+            unit_length: params.unit_length,
+        };
         for (pose, map) in poses.iter().zip(maps) {
-            let (map, auxiliary) = (LinearMap::new(&pose.view.mean, map.as_ref())?, pose.auxiliary.clone());
+            let map = LinearMap::new(&pose.view.mean, map.as_ref())?;
+            let auxiliary = pose.auxiliary.clone();
             let mapped = model.apply(&map, auxiliary.images.rows());
             model.references.resize(auxiliary.identity_count(), Vectors::zeros(0, mapped.width()));
             let mut slots = Vec::new();
@@ -102,7 +109,7 @@ impl AamModel {
 
     fn encode_in(&self, pose: &PoseModel, side: Side, rows: Rows<'_>) -> Templates {
         let (mapped, width) = (self.apply(&pose.map, rows), self.template_width(side));
-        let templates = pose.auxiliary.compare(rows, |row, distances| {
+        let templates = pose.auxiliary.map_distances(rows, |row, distances| {
             let mut template = match side {
                 Side::Probe => self.probe_template(pose, mapped.row(row), distances),
                 Side::Gallery => self.gallery_template(pose, mapped.row(row), distances),
@@ -116,23 +123,25 @@ impl AamModel {
     fn probe_template(&self, pose: &PoseModel, u: &[f32], distances: &[f32]) -> Vec<f32> {
         let alike = pose.auxiliary.associate(distances, None).expect("a pose has images");
         let references = &self.references[alike.identity];
-        let o: Vec<f32> = u.iter().zip(references.row(pose.slots[alike.image])).map(|(u, twin)| u - twin).collect();
+        let o: Vec<f32> =
+            u.iter().zip(references.row(pose.slots[alike.image])).map(|(u, associate)| u - associate).collect();
         let weighted = o.iter().zip(u).map(|(o, u)| self.manifold * o + self.alpha * u);
         // |o|² + 2 o·v' = |o + v'|² - |v'|².
         let negated: Vec<f32> = o.iter().map(|o| -o).collect();
         let own = self.alpha * squared_norm(u);
-        let term = |twin: &[f32]| self.manifold * (squared_distance(&negated, twin) - squared_norm(twin)) + own;
+        let term =
+            |associate: &[f32]| self.manifold * (squared_distance(&negated, associate) - squared_norm(associate)) + own;
         weighted.chain([alike.identity as f32]).chain(references.rows().iter().map(term)).collect()
     }
 
     fn gallery_template(&self, pose: &PoseModel, v: &[f32], distances: &[f32]) -> Vec<f32> {
         let own = self.alpha * squared_norm(v);
-        let associate = |(identity, references): (usize, &Vectors)| {
-            let twin = pose.auxiliary.nearest_of(identity, |image| distances[image]);
-            let slot = twin.map_or(references.len() - 1, |image| pose.slots[image]);
+        let entry = |(identity, references): (usize, &Vectors)| {
+            let associate = pose.auxiliary.nearest_of(identity, distances);
+            let slot = associate.map_or(references.len() - 1, |image| pose.slots[image]);
             [slot as f32, self.manifold * squared_distance(v, references.row(slot)) + own]
         };
-        v.iter().copied().chain(self.references.iter().enumerate().flat_map(associate)).collect()
+        v.iter().copied().chain(self.references.iter().enumerate().flat_map(entry)).collect()
     }
 }
 

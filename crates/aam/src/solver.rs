@@ -6,10 +6,11 @@ use crosspose_linalg::{Cholesky, Mat, add_ridge, add_scaled, dot, product, scale
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::objective::{Objective, Pose};
+use crate::objective::Objective;
+use crate::training_pose::TrainingPose;
 
 /// Maps that keep less than this share of the start's variance have collapsed.
-const COLLAPSED: f64 = 1e-6;
+const MIN_KEPT_VARIANCE: f64 = 1e-6;
 
 /// A way to minimise AAM's objective.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -25,6 +26,7 @@ pub enum Solver {
 }
 
 impl Solver {
+    /// The solver's name, as the `solver` parameter spells it.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Anchored => "anchored",
@@ -40,12 +42,12 @@ impl Solver {
 pub(crate) enum Minimiser {
     /// The closed form of eq. 6 plus `anchor |F - F0|²`.
     Anchored {
-        /// Relative to the cost's mean eigenvalue.
+        /// The weight of staying near `F0`, relative to the objective's mean eigenvalue.
         anchor: f64,
     },
     /// The closed form of eq. 6 with the mapped variance held at 1 in every direction.
     Whitened {
-        /// Relative to the cost's mean eigenvalue.
+        /// Regularisation, relative to the objective's mean eigenvalue.
         ridge: f64,
     },
     /// The paper's solver: steepest descent from `F0`, here with exact line search. Stopping early is all that keeps
@@ -59,69 +61,93 @@ pub(crate) enum Minimiser {
 }
 
 impl Minimiser {
-    /// A map for each pose. `starts` and the result act on the coordinates that the poses' views were made from.
+    /// Finds a map for each pose. `starts` and the result act on the coordinates that the poses' views were made from.
     pub(crate) fn solve(
         self,
         objective: &Objective,
-        poses: &[&Pose],
+        poses: &[&TrainingPose],
         starts: &[Mat<f64>],
         progress: Progress<'_>,
     ) -> Result<(Vec<Mat<f64>>, Report)> {
-        let narrow = |(pose, start): (&&Pose, &Mat<f64>)| pose.view.narrow(start.as_ref());
-        let start = stack_rows(&poses.iter().zip(starts).map(narrow).collect::<Vec<_>>());
-        let mut variance = BlockMatrix::zeros(poses.iter().map(|pose| &pose.view));
-        for (index, pose) in poses.iter().enumerate() {
-            variance.add(index, index, 1.0 / pose.view.identities.len() as f64, pose.sample_gram.as_ref());
-        }
-        // If the poses already agree exactly the cost is 0, and the data's own variance gives the scale.
-        let total_cost = trace(objective.cost.matrix()).max(1e-9 * trace(variance.matrix()));
-        let mean_cost = total_cost / starts.iter().map(Mat::nrows).sum::<usize>() as f64;
+        let narrowed: Vec<_> = poses.iter().zip(starts).map(|(pose, start)| pose.view.narrow(start.as_ref())).collect();
+        let start = stack_rows(&narrowed);
+        let covariance = pose_covariances(poses);
+        // If the poses already agree exactly the objective is 0, and the data's own variance gives the scale.
+        let eigenvalue_sum = trace(objective.quadratic_form.matrix()).max(1e-9 * trace(covariance.matrix()));
+        let mean_eigenvalue = eigenvalue_sum / starts.iter().map(Mat::nrows).sum::<usize>() as f64;
 
-        let (mut solution, report) = match self {
+        let (solution, report) = match self {
             Self::Anchored { anchor } => {
-                let maps = anchored(objective, &start, anchor * mean_cost)?;
-                (maps, Report::default().with("solver", "anchored").with("anchor", anchor))
+                let solution = solve_anchored(objective, &start, anchor * mean_eigenvalue)?;
+                (solution, Report::default().with("solver", "anchored").with("anchor", anchor))
             }
             Self::Descent { target, iterations } => descend(objective, &start, target, iterations, progress)?,
             Self::Whitened { ridge } => {
-                // Past the number of identities, directions only fit noise, and whitening would give them full weight.
-                let count = start.ncols().min(poses[0].auxiliary.identity_count() - 1);
-                let best = variance.maximise(&objective.cost, ridge * mean_cost, count)?;
-                let maps =
-                    variance.split(scale_columns(best.vectors.as_ref(), |j| best.values[j].sqrt().recip()).as_ref());
-                let maps = poses.iter().zip(maps).map(|(pose, map)| pose.view.widen(map.as_ref())).collect();
+                let maps = solve_whitened(objective, poses, &covariance, start.ncols(), ridge * mean_eigenvalue)?;
                 return Ok((maps, Report::default().with("solver", "whitened").with("ridge", ridge)));
             }
         };
-        let kept = mapped_variance(&variance, poses, &solution) / mapped_variance(&variance, poses, &start);
-        if kept.is_nan() || kept < COLLAPSED {
+        let scatter_under = |stacked: &Mat<f64>| mapped_scatter(poses, &covariance.split(stacked.as_ref()));
+        let kept = scatter_under(&solution) / scatter_under(&start);
+        if kept.is_nan() || kept < MIN_KEPT_VARIANCE {
             return Err(Error::Collapsed { kept });
         }
-        // Outside the span of a pose's samples there is no cost, so the start stands.
-        add_scaled(solution.as_mut(), -1.0, start.as_ref());
+        // The objective does not depend on directions outside the span of a pose's samples, so there the start stands.
+        let mut change = solution;
+        add_scaled(change.as_mut(), -1.0, start.as_ref());
         let mut maps = starts.to_vec();
-        for ((map, pose), change) in maps.iter_mut().zip(poses).zip(variance.split(solution.as_ref())) {
+        for ((map, pose), change) in maps.iter_mut().zip(poses).zip(covariance.split(change.as_ref())) {
             add_scaled(map.as_mut(), 1.0, pose.view.widen(change.as_ref()).as_ref());
         }
         Ok((maps, report))
     }
 }
 
-fn mapped_variance(layout: &BlockMatrix, poses: &[&Pose], stacked: &Mat<f64>) -> f64 {
-    let variance =
-        |(pose, map): (&&Pose, Mat<f64>)| dot(map.as_ref(), product(pose.sample_gram.as_ref(), map.as_ref()).as_ref());
-    poses.iter().zip(layout.split(stacked.as_ref())).map(variance).sum()
+/// The block-diagonal matrix of each pose's covariance.
+fn pose_covariances(poses: &[&TrainingPose]) -> BlockMatrix {
+    let mut covariance = BlockMatrix::zeros(poses.iter().map(|pose| &pose.view));
+    for (index, pose) in poses.iter().enumerate() {
+        covariance.add(index, index, 1.0 / pose.image_count() as f64, pose.scatter.as_ref());
+    }
+    covariance
 }
 
-fn anchored(objective: &Objective, start: &Mat<f64>, pull: f64) -> Result<Mat<f64>> {
-    if pull == 0.0 {
+/// `Σ |x F|²` over the images of all poses, each under its pose's map.
+fn mapped_scatter(poses: &[&TrainingPose], maps: &[Mat<f64>]) -> f64 {
+    let of_pose = |(pose, map): (&&TrainingPose, &Mat<f64>)| {
+        dot(map.as_ref(), product(pose.scatter.as_ref(), map.as_ref()).as_ref())
+    };
+    poses.iter().zip(maps).map(of_pose).sum()
+}
+
+/// Minimises `J(F) + weight |F - F0|²`, by solving `(Q + weight I) F = weight F0`.
+fn solve_anchored(objective: &Objective, start: &Mat<f64>, weight: f64) -> Result<Mat<f64>> {
+    if weight == 0.0 {
         return Err(Error::Collapsed { kept: 0.0 });
     }
-    let mut system = objective.cost.matrix().to_owned();
-    add_ridge(&mut system, pull);
-    Ok(Cholesky::new(system)?.solve(scaled(start.as_ref(), pull).as_ref()))
+    let mut system = objective.quadratic_form.matrix().to_owned();
+    add_ridge(&mut system, weight);
+    Ok(Cholesky::new(system)?.solve(scaled(start.as_ref(), weight).as_ref()))
 }
 
+/// Minimises `J(F) + shift |F|²` subject to `F' covariance F = I`, which is a generalised eigenproblem. Returns each
+/// pose's map, with at most `dimension` columns.
+fn solve_whitened(
+    objective: &Objective,
+    poses: &[&TrainingPose],
+    covariance: &BlockMatrix,
+    dimension: usize,
+    shift: f64,
+) -> Result<Vec<Mat<f64>>> {
+    // Past the number of identities, directions only fit noise, and whitening would give them full weight.
+    let count = dimension.min(poses[0].auxiliary.identity_count() - 1);
+    let eigen = covariance.maximise(&objective.quadratic_form, shift, count)?;
+    let stacked = scale_columns(eigen.vectors.as_ref(), |j| eigen.values[j].sqrt().recip());
+    let maps = covariance.split(stacked.as_ref());
+    Ok(poses.iter().zip(maps).map(|(pose, map)| pose.view.widen(map.as_ref())).collect())
+}
+
+/// Steepest descent with exact line search, until the loss is `target` times its start or for `iterations` steps.
 fn descend(
     objective: &Objective,
     start: &Mat<f64>,
@@ -129,28 +155,32 @@ fn descend(
     iterations: usize,
     progress: Progress<'_>,
 ) -> Result<(Mat<f64>, Report)> {
-    let (mut maps, mut gradient) = (start.clone(), objective.gradient(start.as_ref()));
-    let mut values = vec![objective.value(start.as_ref())];
+    let mut maps = start.clone();
+    let mut gradient = objective.gradient(start.as_ref());
+    let mut losses = vec![objective.value(start.as_ref())];
     let stopped = loop {
-        let steps = values.len() - 1;
-        if values[steps] <= target * values[0] {
+        let steps = losses.len() - 1;
+        if losses[steps] <= target * losses[0] {
             break "the objective reached its target";
         } else if steps == iterations {
             break "the iteration limit was reached";
         }
         progress.step("descending", steps, iterations)?;
         // The objective is quadratic, so one product gives both the best step and the next gradient.
-        let change = objective.gradient(gradient.as_ref());
-        let curvature = dot(gradient.as_ref(), change.as_ref());
-        if curvature <= 0.0 {
+        let hessian_times_gradient = objective.gradient(gradient.as_ref());
+        let second_derivative = dot(gradient.as_ref(), hessian_times_gradient.as_ref());
+        if second_derivative <= 0.0 {
             break "the gradient vanished";
         }
-        let step = gradient.squared_norm_l2() / curvature;
-        add_scaled(maps.as_mut(), -step, gradient.as_ref());
-        add_scaled(gradient.as_mut(), -step, change.as_ref());
-        values.push(dot(maps.as_ref(), gradient.as_ref()) / 2.0);
+        let step_size = gradient.squared_norm_l2() / second_derivative;
+        add_scaled(maps.as_mut(), -step_size, gradient.as_ref());
+        add_scaled(gradient.as_mut(), -step_size, hessian_times_gradient.as_ref());
+        losses.push(dot(maps.as_ref(), gradient.as_ref()) / 2.0);
     };
-    let report =
-        Report::default().with("solver", "descent").with("steps", values.len() - 1).with("stopped because", stopped);
-    Ok((maps, Report { objective: values, ..report }))
+    let steps = losses.len() - 1;
+    let report = Report { objective: losses, ..Report::default() }
+        .with("solver", "descent")
+        .with("steps", steps)
+        .with("stopped because", stopped);
+    Ok((maps, report))
 }

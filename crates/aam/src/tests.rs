@@ -5,9 +5,10 @@ use crosspose_core::{Progress, Vectors, View};
 use crosspose_linalg::{Mat, gather_rows, gram, product, stack_rows};
 use serde_json::{Value, from_value};
 
-use crate::objective::{Objective, Pose, Weights};
+use crate::objective::{Objective, TermWeights};
 use crate::recognition::Routing;
 use crate::solver::Minimiser;
+use crate::training_pose::TrainingPose;
 use crate::*;
 
 type Row = Vec<f64>;
@@ -34,8 +35,8 @@ impl Images {
         Self { rows: x.row_iter().map(|row| row.iter().copied().collect()).collect(), identities: identities.into() }
     }
 
-    fn pose(&self) -> Pose {
-        Pose::new(View::new(matrix(&self.rows).as_ref(), self.identities.clone(), 5, usize::MAX).unwrap())
+    fn pose(&self) -> TrainingPose {
+        TrainingPose::new(View::new(matrix(&self.rows).as_ref(), self.identities.clone(), 5, usize::MAX).unwrap())
     }
 
     fn of(&self, identity: usize) -> impl Iterator<Item = &Row> {
@@ -54,7 +55,7 @@ impl Images {
             .unwrap()
     }
 
-    fn twin(&self, query: &Row, identity: usize) -> Option<&Row> {
+    fn associate(&self, query: &Row, identity: usize) -> Option<&Row> {
         self.of(identity).min_by(|a, b| squared(&minus(query, a)).total_cmp(&squared(&minus(query, b))))
     }
 }
@@ -88,7 +89,7 @@ fn sides() -> [(Images, Images); 3] {
 fn objective(a: &Images, b: &Images, manifold: f64, compactness: f64) -> Objective {
     let poses = [&a.pose(), &b.pose()];
     let mut objective = Objective::new(&poses);
-    objective.add_pair(&poses, 0, 1, Weights { manifold, compactness });
+    objective.add_pair(&poses, 0, 1, TermWeights { manifold, compactness });
     objective
 }
 
@@ -100,8 +101,8 @@ fn the_objective_equals_loops_over_eq_2_and_3() {
         for (x, &identity) in a.rows.iter().zip(&a.identities) {
             let alike = a.alike(x, Some(identity));
             for y in b.of(identity) {
-                if let Some((x_twin, y_twin)) = a.twin(x, alike).zip(b.twin(y, alike)) {
-                    manifold += squared(&minus(&step(x, y, &maps), &step(x_twin, y_twin, &maps)));
+                if let Some((x_associate, y_associate)) = a.associate(x, alike).zip(b.associate(y, alike)) {
+                    manifold += squared(&minus(&step(x, y, &maps), &step(x_associate, y_associate, &maps)));
                 }
                 compactness += squared(&step(x, y, &maps));
                 pairs += 1.0;
@@ -145,7 +146,7 @@ fn the_score_equals_a_loop_over_eq_7() {
         let model = AamModel::new(&params, routing, &[&a.pose(), &b.pose()], &maps).unwrap();
         let literal = Mat::from_fn(6, 5, |i, j| {
             let (s, r, alike) = (&probes.rows[i], &gallery.rows[j], a.alike(&probes.rows[i], None));
-            let reference = step(a.twin(s, alike).unwrap(), b.twin(r, alike).unwrap(), &maps);
+            let reference = step(a.associate(s, alike).unwrap(), b.associate(r, alike).unwrap(), &maps);
             squared(&minus(&step(s, r, &maps), &reference)) + 0.1 * squared(&step(s, r, &maps))
         });
         assert!((scores(&model, &matrix(&probes.rows), &matrix(&gallery.rows)) - literal).norm_max() < 2e-5);

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use crosspose_core::{Error, Fit, Fitted, LinearMap, Progress, Result, TrainingSet, View, canonical_maps};
-use crosspose_linalg::{MatRef, scale_columns};
+use crosspose_linalg::{Mat, MatRef, scale_columns};
 
-use crate::objective::Pose;
 use crate::params::Aam;
 use crate::recognition::{AamModel, Routing};
+use crate::training_pose::TrainingPose;
 
 /// The ridge of the CCA that gives the start, relative to the mean variance.
 const START_RIDGE: f64 = 0.3;
@@ -27,23 +27,31 @@ impl Aam {
             let next = numbers.len();
             numbers.entry(name).or_insert(next);
         }
-        let reduce = |(samples, names): (MatRef<'_, f64>, &[L])| -> Result<(LinearMap, Pose)> {
+        let reduce = |(samples, names): (MatRef<'_, f64>, &[L])| -> Result<(LinearMap, TrainingPose)> {
             // Neither side's units may outweigh the other's.
             let pca = TrainingSet::new(samples, names)?.unit_variance_pca(self.dimension)?;
             let identities = names.iter().map(|name| numbers[name]).collect();
             let view = View::new(pca.project(samples).as_ref(), identities, numbers.len(), usize::MAX)?;
-            Ok((LinearMap::from_pca(&pca)?, Pose::new(view)))
+            Ok((LinearMap::from_pca(&pca)?, TrainingPose::new(view)))
         };
-        let ((probe, a), (gallery, b)) = (reduce(probe)?, reduce(gallery)?);
-        let pairs = a.view.pairs_with(&b.view);
-        if pairs == 0.0 {
-            return Err(Error::NoCrossPosePairs);
-        }
-        let (correlations, maps) = canonical_maps(&[&a.view, &b.view], START_RIDGE, self.dimension)?;
-        let weigh = |(pose, map): (&Pose, &crosspose_linalg::Mat<f64>)| {
-            pose.view.widen(scale_columns(map.as_ref(), |j| correlations[j] * pairs.sqrt()).as_ref())
-        };
-        let starts: Vec<_> = [&a, &b].into_iter().zip(&maps).map(weigh).collect();
-        self.learn(&[&a, &b], &[(0, 1)], &starts, Routing::TwoSides { probe, gallery }, Progress::SILENT)
+        let (probe_reduction, a) = reduce(probe)?;
+        let (gallery_reduction, b) = reduce(gallery)?;
+        let starts = canonical_starts(&a.view, &b.view, self.dimension)?;
+        let routing = Routing::TwoSides { probe: probe_reduction, gallery: gallery_reduction };
+        self.learn(&[&a, &b], &[(0, 1)], &starts, routing, Progress::SILENT)
     }
+}
+
+/// Each side's canonical directions, weighted by their correlations.
+fn canonical_starts(a: &View, b: &View, dimension: usize) -> Result<Vec<Mat<f64>>> {
+    let pairs = a.pairs_with(b);
+    if pairs == 0.0 {
+        return Err(Error::NoCrossPosePairs);
+    }
+    let (correlations, maps) = canonical_maps(&[a, b], START_RIDGE, dimension)?;
+    let weigh = |(view, map): (&View, &Mat<f64>)| {
+        let weighted = scale_columns(map.as_ref(), |j| correlations[j] * pairs.sqrt());
+        view.widen(weighted.as_ref())
+    };
+    Ok([a, b].into_iter().zip(&maps).map(weigh).collect())
 }

@@ -4,12 +4,20 @@ use crosspose_core::Result;
 use crosspose_linalg::{Mat, add_scaled, gram, join_columns, low_rank_factor, product};
 use rayon::prelude::*;
 
-use crate::params::SetMetric;
+/// How the subspaces of one set share a metric. The paper allows both readings.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum SetMetric {
+    /// Each projection is one more sample, and one metric serves them all.
+    #[default]
+    Pooled,
+    /// A sample's projections are joined into one vector, and the metric is learned on that.
+    Concatenated,
+}
 
 /// Consecutive subspaces that share a metric.
 #[derive(Debug, Clone)]
 pub struct SubspaceSet {
-    /// Each in the coordinates of [`Descriptor::span`].
+    /// A basis for each subspace, in the coordinates of [`Descriptor::span`].
     pub subspaces: Vec<Mat<f64>>,
     /// Whether `factor` applies to each projection or to all of them joined.
     pub metric: SetMetric,
@@ -18,7 +26,7 @@ pub struct SubspaceSet {
 }
 
 impl SubspaceSet {
-    /// From the span's coordinates to this set's part of the descriptor.
+    /// The map from the span's coordinates to this set's part of the descriptor.
     fn map(&self) -> Mat<f64> {
         let transform = |projection: &Mat<f64>| product(projection.as_ref(), self.factor.as_ref());
         match self.metric {
@@ -27,8 +35,12 @@ impl SubspaceSet {
         }
     }
 
+    /// The number of values that this set adds to the descriptor.
     fn width(&self) -> usize {
-        self.factor.ncols() * if self.metric == SetMetric::Pooled { self.subspaces.len() } else { 1 }
+        match self.metric {
+            SetMetric::Pooled => self.factor.ncols() * self.subspaces.len(),
+            SetMetric::Concatenated => self.factor.ncols(),
+        }
     }
 }
 
@@ -37,11 +49,16 @@ impl SubspaceSet {
 pub struct Descriptor {
     /// An orthonormal basis that holds every subspace, with a row for each feature.
     pub span: Mat<f64>,
-    /// In order of pose. Empty if the block's features do not vary.
+    /// The sets of subspaces, in order of pose. There are none if the block's features do not vary.
     pub sets: Vec<SubspaceSet>,
 }
 
 impl Descriptor {
+    /// The descriptor of `width` features that do not vary.
+    pub(crate) fn empty(width: usize) -> Self {
+        Self { span: Mat::zeros(width, 0), sets: Vec::new() }
+    }
+
     /// The dimension m of each subspace.
     pub fn dimension(&self) -> usize {
         self.sets.first().map_or(0, |set| set.subspaces[0].ncols())
@@ -59,14 +76,16 @@ impl Descriptor {
 
     /// The map `W` such that `x W` is the paper's concatenated descriptor.
     pub fn unfolded(&self) -> Mat<f64> {
-        product(self.span.as_ref(), join_columns(&self.sets.iter().map(SubspaceSet::map).collect::<Vec<_>>()).as_ref())
+        let maps: Vec<_> = self.sets.iter().map(SubspaceSet::map).collect();
+        product(self.span.as_ref(), join_columns(&maps).as_ref())
     }
 
     /// A map with the same distances as [`Self::unfolded`] and as few columns as that allows: never more than the
     /// number of poses times m, however many subspaces were sampled.
     pub fn folded(&self) -> Result<Mat<f64>> {
+        let set_metrics: Vec<_> = self.sets.par_iter().map(|set| gram(set.map().transpose())).collect();
         let mut metric = Mat::zeros(self.span.ncols(), self.span.ncols());
-        for part in self.sets.par_iter().map(|set| gram(set.map().transpose())).collect::<Vec<_>>() {
+        for part in &set_metrics {
             add_scaled(metric.as_mut(), 1.0, part.as_ref());
         }
         Ok(product(self.span.as_ref(), low_rank_factor(metric)?.as_ref()))

@@ -24,10 +24,11 @@
 //! ```
 
 mod descriptor;
+mod fit;
 mod metrics;
 mod params;
 mod subspaces;
 
 pub use crosspose_core::{Error, Fit, Mat, Matcher, Rows, Samples, Side, TrainingSet};
-pub use descriptor::{Descriptor, SubspaceSet};
-pub use params::{Adpr, SetMetric};
+pub use descriptor::{Descriptor, SetMetric, SubspaceSet};
+pub use params::Adpr;

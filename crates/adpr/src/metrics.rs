@@ -3,15 +3,15 @@
 use crosspose_core::{ClassSums, PairScatter, Result, TrainingSet};
 use crosspose_linalg::{
     Mat, MatRef, Pca, add_product, add_scaled, column_means, congruence, gram, join_columns, product, psd_factor,
-    scaled,
+    scale_columns, scaled,
 };
 use crosspose_metric::kissme_factor;
 use rayon::prelude::*;
 
-use crate::descriptor::SubspaceSet;
-use crate::params::{Adpr, SetMetric};
+use crate::descriptor::{SetMetric, SubspaceSet};
+use crate::params::Adpr;
 
-/// Eq. 6-7, for consecutive runs of `path` whose lengths differ by at most one.
+/// Cuts the path of subspaces into sets, and learns the metric of eq. 6-7 for each.
 pub(crate) fn learn_metrics(
     path: Vec<Mat<f64>>,
     span: &Mat<f64>,
@@ -19,11 +19,6 @@ pub(crate) fn learn_metrics(
     params: &Adpr,
 ) -> Result<Vec<SubspaceSet>> {
     let moments = Moments::new(data, span);
-    let sets = params.sets.min(path.len());
-    let (size, longer) = (path.len() / sets, path.len() % sets);
-    let mut path = path.into_iter();
-    let runs: Vec<Vec<_>> =
-        (0..sets).map(|set| path.by_ref().take(size + usize::from(set < longer)).collect()).collect();
     let metric = if params.concatenate { SetMetric::Concatenated } else { SetMetric::Pooled };
     let learn = |subspaces: Vec<Mat<f64>>| {
         let factor = match metric {
@@ -32,14 +27,22 @@ pub(crate) fn learn_metrics(
         };
         Ok(SubspaceSet { subspaces, metric, factor })
     };
-    runs.into_par_iter().map(learn).collect()
+    split_evenly(path, params.sets).into_par_iter().map(learn).collect()
+}
+
+/// At most `count` consecutive runs of `items`, whose lengths differ by at most one. The longer ones come first.
+fn split_evenly<T>(items: Vec<T>, count: usize) -> Vec<Vec<T>> {
+    let count = count.min(items.len());
+    let (length, remainder) = (items.len() / count, items.len() % count);
+    let mut items = items.into_iter();
+    (0..count).map(|run| items.by_ref().take(length + usize::from(run < remainder)).collect()).collect()
 }
 
 /// All that the metrics need of the training samples, so that the rows are read once however many subspaces there are.
 struct Moments {
-    /// One row.
+    /// The mean sample, as a single row.
     mean: Mat<f64>,
-    /// Of the centred samples.
+    /// Each identity's count, and the sum of its centred samples.
     classes: ClassSums,
     pairs: PairScatter,
     /// `Σ x' x` over the centred samples.
@@ -66,7 +69,8 @@ impl Moments {
     /// A projection differs from its identity's pooled mean in two ways that add up independently: as the sample
     /// differs from its identity's mean, and as the subspace differs from the set's mean subspace.
     fn pooled(&self, subspaces: &[Mat<f64>]) -> PairScatter {
-        let (k, (rows, m)) = (subspaces.len() as f64, subspaces[0].shape());
+        let k = subspaces.len() as f64;
+        let (rows, m) = subspaces[0].shape();
         let counts = &self.classes.counts;
         let samples: f64 = counts.iter().sum();
         // Each identity's sum before centring.
@@ -79,11 +83,11 @@ impl Moments {
         for subspace in subspaces {
             let mut offset = subspace.clone();
             add_scaled(offset.as_mut(), -1.0, mean_subspace.as_ref());
-            let spread = |x: &Mat<f64>| gram(product(x.as_ref(), offset.as_ref()).as_ref());
+            let offset_scatter = |x: &Mat<f64>| gram(product(x.as_ref(), offset.as_ref()).as_ref());
             add_scaled(matched.as_mut(), k, congruence(self.pairs.matched.as_ref(), subspace.as_ref()).as_ref());
-            add_scaled(matched.as_mut(), k, spread(&sums).as_ref());
+            add_scaled(matched.as_mut(), k, offset_scatter(&sums).as_ref());
             add_scaled(total.as_mut(), 1.0, congruence(self.total.as_ref(), subspace.as_ref()).as_ref());
-            add_scaled(total.as_mut(), samples, spread(&self.mean).as_ref());
+            add_scaled(total.as_mut(), samples, offset_scatter(&self.mean).as_ref());
         }
         PairScatter::from_total(matched, total.as_ref(), &counts.iter().map(|count| count * k).collect::<Vec<_>>())
     }
@@ -99,7 +103,7 @@ impl Moments {
             ..self.pairs
         };
         let factor = kissme_factor(&scatter, ridge * thin.ncols() as f64 / joined.ncols() as f64)?;
-        let inverse = crosspose_linalg::scale_columns(thin.as_ref(), |j| thin.col(j).squared_norm_l2().recip());
+        let inverse = scale_columns(thin.as_ref(), |j| thin.col(j).squared_norm_l2().recip());
         Ok(product(joined.transpose(), product(inverse.as_ref(), factor.as_ref()).as_ref()))
     }
 }

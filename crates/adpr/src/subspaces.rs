@@ -15,11 +15,11 @@ pub(crate) struct PoseSubspaces {
 
 /// PCA of each pose, to the largest dimension up to `limit` that all of them have.
 pub(crate) fn pose_subspaces(data: &TrainingSet<'_>, regions: &PoseRegions, limit: usize) -> Result<PoseSubspaces> {
-    let principal = |(rows, &pose): (&Vec<usize>, &f64)| {
+    let pca_basis = |(rows, &pose): (&Vec<usize>, &f64)| {
         let pca = Pca::of_rows(data.samples(), rows, limit)?;
         if pca.dimension() == 0 { Err(Error::NoVariation { pose: Some(pose) }) } else { Ok(pca.basis) }
     };
-    let bases: Vec<Result<Mat<f64>>> = regions.members().par_iter().zip(regions.centres()).map(principal).collect();
+    let bases: Vec<Result<Mat<f64>>> = regions.members().par_iter().zip(regions.centres()).map(pca_basis).collect();
     let mut bases = bases.into_iter().collect::<Result<Vec<_>>>()?;
     let dimension = bases.iter().map(Mat::ncols).min().unwrap_or(0);
     bases.iter_mut().for_each(|basis| basis.truncate(data.width(), dimension));
@@ -40,10 +40,12 @@ pub(crate) fn sample_geodesics(bases: &[Mat<f64>], intermediates: usize) -> Resu
         Ok(between.chain([ends[1].clone()]).collect())
     };
     let segments: Vec<Vec<Mat<f64>>> = bases.par_windows(2).map(segment).collect::<Result<_>>()?;
-    Ok(bases[..1].iter().cloned().chain(segments.into_iter().flatten()).collect())
+    let mut path = vec![bases[0].clone()];
+    path.extend(segments.into_iter().flatten());
+    Ok(path)
 }
 
-/// Eq. 4-5.
+/// Eq. 4-5: each basis times the matrix that brings it closest to the frontal one.
 pub(crate) fn align_to_frontal(path: &[Mat<f64>], frontal: &Mat<f64>) -> Vec<Mat<f64>> {
     path.par_iter().map(|basis| align(basis.as_ref(), frontal.as_ref())).collect()
 }

@@ -1,3 +1,6 @@
+//! Li, Shan, Chen and Gao, "Maximizing intra-individual correlations for face recognition across pose differences",
+//! CVPR 2009.
+
 use crosspose_core::{Fit, Fitted, Progress, Projection, Result, TrainingSet, canonical_maps, require_non_negative};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,6 +36,9 @@ impl Fit for Cca {
 
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
         self.check()?;
-        self.space.fit(data, progress, |views, dimension| Ok(canonical_maps(views, self.ridge, dimension)?.1))
+        self.space.fit(data, progress, |views, dimension| {
+            let (_correlations, maps) = canonical_maps(views, self.ridge, dimension)?;
+            Ok(maps)
+        })
     }
 }

@@ -1,10 +1,10 @@
 //! Lin and Tang, "Inter-modality face recognition", ECCV 2006.
 
 use crosspose_core::{
-    BlockMatrix, Fit, Fitted, Progress, Projection, Result, TrainingSet, Vectors, View, require_non_negative,
-    weighted_gram,
+    BlockMatrix, Fit, Fitted, Progress, Projection, Result, TrainingSet, Vectors, View, cross_pose_products,
+    require_non_negative, weighted_gram,
 };
-use crosspose_linalg::{Eigen, Mat, gram_of, product};
+use crosspose_linalg::{Eigen, Mat, gram_of};
 use crosspose_search::{Euclidean, Search};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,51 +51,71 @@ impl Fit for Cdef {
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
         self.check()?;
         self.space.fit(data, progress, |views, dimension| {
-            let mut gain = separability(views, self.alpha);
+            let mut objective = separability(views, self.alpha);
+            let locality_weight = self.beta * 2.0 / views.len() as f64;
             for (index, view) in views.iter().enumerate() {
-                gain.add(index, index, -self.beta * 2.0 / views.len() as f64, neighbour_scatter(view).as_ref());
+                objective.add(index, index, -locality_weight, neighbour_scatter(view).as_ref());
             }
             let total = total_scatter(views);
-            let best =
-                Eigen::generalised(gain.matrix(), total.matrix(), self.ridge * total.mean_variance(), dimension)?;
-            Ok(gain.split(best.positive().vectors.as_ref()))
+            let shift = self.ridge * total.mean_variance();
+            let eigen = Eigen::generalised(objective.matrix(), total.matrix(), shift, dimension)?.positive();
+            Ok(objective.split(eigen.vectors.as_ref()))
         })
     }
 }
 
 /// `alpha` times the mean squared distance of mismatched cross-pose pairs, less that of matched ones.
 fn separability(views: &[&View], alpha: f64) -> BlockMatrix {
-    let rows = |view: &View| view.identities.len() as f64;
+    let sample_count = |view: &View| view.identities.len() as f64;
     let pose_pairs = || (0..views.len()).flat_map(|a| (0..a).map(move |b| (a, b)));
-    let matched: f64 = pose_pairs().map(|(a, b)| views[a].pairs_with(views[b])).sum();
-    let mismatched = pose_pairs().map(|(a, b)| rows(views[a]) * rows(views[b])).sum::<f64>() - matched;
+    let all_pairs: f64 = pose_pairs().map(|(a, b)| sample_count(views[a]) * sample_count(views[b])).sum();
+    let matched_pairs: f64 = pose_pairs().map(|(a, b)| views[a].pairs_with(views[b])).sum();
     // Weigh every pair as mismatched, then correct the matched ones. Over all pairs, centred views have no cross term.
-    let (every, correction) = (alpha / mismatched.max(1.0), alpha / mismatched.max(1.0) + 1.0 / matched);
-    let mut gain = BlockMatrix::zeros(views.iter().copied());
-    for (a, b) in pose_pairs() {
-        gain.add(a, b, correction, product(views[a].classes.sums.transpose(), views[b].classes.sums.as_ref()).as_ref());
-    }
+    let mismatched_weight = alpha / (all_pairs - matched_pairs).max(1.0);
+    let correction = mismatched_weight + 1.0 / matched_pairs;
+
+    let (cross_products, self_products) = cross_pose_products(views);
+    let total_samples: f64 = views.iter().map(|view| sample_count(view)).sum();
+    let mut form = BlockMatrix::zeros(views.iter().copied());
     for (a, view) in views.iter().enumerate() {
-        let others = || views.iter().enumerate().filter(|(b, _)| *b != a).map(|(_, other)| other);
-        let partners = |row: usize| others().map(|other| other.classes.counts[view.identities[row]]).sum();
-        let all: f64 = others().map(|other| rows(other)).sum();
-        gain.add(a, a, every, weighted_gram(view.samples.as_ref(), |_| all).as_ref());
-        gain.add(a, a, -correction, weighted_gram(view.samples.as_ref(), partners).as_ref());
+        let in_other_views = total_samples - sample_count(view);
+        form.add(a, a, mismatched_weight, weighted_gram(view.samples.as_ref(), |_| in_other_views).as_ref());
     }
-    gain
+    form.add_all(correction, &cross_products);
+    form.add_all(-correction, &self_products);
+    form
 }
 
-/// The mean of `(a - b)' (a - b)` over neighbours, weighted by `exp(-distance² / mean distance²)`.
+/// An edge of the nearest-neighbour graph, between two rows of a view.
+struct Edge {
+    from: usize,
+    to: usize,
+    squared_length: f64,
+}
+
+/// The mean of `(a - b)' (a - b)` over neighbours, weighted by the heat kernel `exp(-distance² / mean distance²)`.
 fn neighbour_scatter(view: &View) -> Mat<f64> {
-    let (x, samples) = (&view.samples, Vectors::from_f64(view.samples.as_ref()));
+    let edges = neighbour_graph(view);
+    let count = edges.len() as f64;
+    let bandwidth = (edges.iter().map(|edge| edge.squared_length).sum::<f64>() / count).max(f64::MIN_POSITIVE);
+    let weight = |edge: &Edge| (-edge.squared_length / bandwidth).exp() / count;
+    let root_weights: Vec<f64> = edges.iter().map(|edge| weight(edge).sqrt()).collect();
+    let x = &view.samples;
+    gram_of(edges.len(), x.ncols(), |i, j| root_weights[i] * (x[(edges[i].from, j)] - x[(edges[i].to, j)]))
+}
+
+/// An edge from each sample to each of its [`NEIGHBOURS`] nearest.
+fn neighbour_graph(view: &View) -> Vec<Edge> {
+    let samples = Vectors::from_f64(view.samples.as_ref());
+    let row_numbers: Vec<u64> = (0..samples.len() as u64).collect();
     let mut search = Search::new(&Euclidean, samples.rows(), NEIGHBOURS + 1);
-    search.scan(samples.rows(), &(0..x.nrows() as u64).collect::<Vec<_>>());
+    search.scan(samples.rows(), &row_numbers);
     let mut edges = Vec::new();
-    for (row, nearest) in search.finish().into_iter().enumerate() {
+    for (from, nearest) in search.finish().into_iter().enumerate() {
         // The nearest is the sample itself, or a copy of it.
-        edges.extend(nearest[1..].iter().map(|other| (row, other.identity as usize, f64::from(other.distance))));
+        for neighbour in &nearest[1..] {
+            edges.push(Edge { from, to: neighbour.identity as usize, squared_length: neighbour.distance.into() });
+        }
     }
-    let scale = (edges.iter().map(|edge| edge.2).sum::<f64>() / edges.len() as f64).max(f64::MIN_POSITIVE);
-    let roots: Vec<f64> = edges.iter().map(|edge| ((-edge.2 / scale).exp() / edges.len() as f64).sqrt()).collect();
-    gram_of(edges.len(), x.ncols(), |i, j| roots[i] * (x[(edges[i].0, j)] - x[(edges[i].1, j)]))
+    edges
 }

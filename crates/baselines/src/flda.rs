@@ -1,3 +1,5 @@
+//! Belhumeur, Hespanha and Kriegman, "Eigenfaces vs. Fisherfaces", 1997.
+
 use crosspose_core::{
     ClassSums, Fit, Fitted, LinearMap, Progress, Projection, Report, Result, TrainingSet, require_at_least,
     require_non_negative,
@@ -36,17 +38,19 @@ impl Fit for Flda {
         self.check()?;
         progress.step("finding discriminants", 0, 1)?;
         let ridge = self.ridge.unwrap_or(default_ridge(data.len(), data.width()));
-        let limit = self.dimension.unwrap_or(usize::MAX);
+        let limit = self.dimension.unwrap_or(usize::MAX).min(data.identity_count() - 1);
         data.require_matched_pairs()?;
         let pca = data.pca(usize::MAX)?;
-        let (x, share) = (pca.project(data.samples()), 1.0 / data.len() as f64);
+        let x = pca.project(data.samples());
+        let weight = 1.0 / data.len() as f64;
         let classes = ClassSums::new(x.as_ref(), data.identities(), data.identity_count());
-        let within = classes.within(x.as_ref(), data.identities(), |_| share);
-        let between = classes.between(&vec![0.0; x.ncols()], |count| count * share);
+        let within = classes.within(x.as_ref(), data.identities(), |_| weight);
+        let between = classes.between(&vec![0.0; x.ncols()], |count| count * weight);
 
-        let shift = ridge * trace(within.as_ref()).max(1e-8 * trace(between.as_ref())) / data.width() as f64;
-        let best = Eigen::generalised(between.as_ref(), within.as_ref(), shift, limit.min(data.identity_count() - 1))?;
-        let map = best.positive().vectors;
+        // If every identity's samples are duplicates, the ridge still needs a scale.
+        let variance = trace(within.as_ref()).max(1e-8 * trace(between.as_ref()));
+        let shift = ridge * variance / data.width() as f64;
+        let map = Eigen::generalised(between.as_ref(), within.as_ref(), shift, limit)?.positive().vectors;
         let report = Report::default().with("dimension", map.ncols()).with("ridge", ridge);
         Ok(Fitted { model: Projection::Shared(LinearMap::after_pca(&pca, map.as_ref())?), report })
     }

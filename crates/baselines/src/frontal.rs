@@ -3,6 +3,7 @@
 use crosspose_core::{ClassSums, Error, PoseRegions, Result, TrainingSet};
 use crosspose_linalg::{Mat, MatRef, gather_rows};
 
+/// Each non-frontal sample, paired with its identity's mean frontal sample.
 pub(crate) struct FrontalPairs {
     /// The mean frontal sample of each identity that has one.
     pub frontal: Mat<f64>,
@@ -13,19 +14,27 @@ pub(crate) struct FrontalPairs {
 }
 
 impl FrontalPairs {
-    /// `x` has a row for each sample of `data`.
+    /// Pairs the rows of `x`, which has one for each sample of `data`. Identities with no frontal sample are left out.
     pub fn new(x: MatRef<'_, f64>, data: &TrainingSet<'_>, regions: &PoseRegions) -> Result<Self> {
-        let (front, identities) = (&regions.members()[regions.frontal()?], data.identities());
-        let labels: Vec<usize> = front.iter().map(|&row| identities[row]).collect();
-        let classes = ClassSums::new(gather_rows(x, front).as_ref(), &labels, data.identity_count());
-        let present: Vec<usize> =
+        let frontal_rows = &regions.members()[regions.frontal()?];
+        let labels: Vec<usize> = frontal_rows.iter().map(|&row| data.identities()[row]).collect();
+        let classes = ClassSums::new(gather_rows(x, frontal_rows).as_ref(), &labels, data.identity_count());
+        let seen_frontally: Vec<usize> =
             (0..data.identity_count()).filter(|&identity| classes.counts[identity] > 0.0).collect();
-        let mate = |row: usize| Some((row, present.binary_search(&identities[row]).ok()?));
-        let (others, mates): (Vec<_>, Vec<_>) =
-            (0..data.len()).filter(|row| front.binary_search(row).is_err()).filter_map(mate).unzip();
-        if others.is_empty() {
+
+        let mut other_rows = Vec::new();
+        let mut mates = Vec::new();
+        for (row, identity) in data.identities().iter().enumerate() {
+            let is_frontal = frontal_rows.binary_search(&row).is_ok();
+            if !is_frontal && let Ok(mate) = seen_frontally.binary_search(identity) {
+                other_rows.push(row);
+                mates.push(mate);
+            }
+        }
+        if other_rows.is_empty() {
             return Err(Error::NoFrontalPairs);
         }
-        Ok(Self { frontal: gather_rows(classes.means().as_ref(), &present), others: gather_rows(x, &others), mates })
+        let frontal = gather_rows(classes.means().as_ref(), &seen_frontally);
+        Ok(Self { frontal, others: gather_rows(x, &other_rows), mates })
     }
 }

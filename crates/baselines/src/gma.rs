@@ -1,6 +1,6 @@
 //! Sharma, Kumar, Daumé and Jacobs, "Generalized multiview analysis: a discriminative latent space", 2012.
 
-use crosspose_core::{BlockMatrix, Fit, Fitted, Progress, Projection, Result, TrainingSet, require_non_negative};
+use crosspose_core::{BlockMatrix, Fit, Fitted, Progress, Projection, Result, TrainingSet, View, require_non_negative};
 use crosspose_linalg::{Mat, product, scale_columns};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -40,23 +40,26 @@ impl Fit for Gma {
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
         self.check()?;
         self.space.fit(data, progress, |views, dimension| {
-            // Means as columns, weighted as in the between-identity scatter, so that alpha has no units.
-            let weigh = |view: &&crosspose_core::View| {
-                scale_columns(view.classes.means().transpose(), |identity| view.classes.counts[identity].sqrt())
-            };
-            let means: Vec<Mat<f64>> = views.iter().map(weigh).collect();
-            let (mut gain, mut within) = (BlockMatrix::zeros(views.iter().copied()), total_scatter(views));
+            let means: Vec<Mat<f64>> = views.iter().map(|view| weighted_means(view)).collect();
+            let mut objective = BlockMatrix::zeros(views.iter().copied());
+            let mut within = total_scatter(views);
             // With one sample of each identity in a pose there is no within-identity scatter to be relative to.
             let shift = self.ridge * within.mean_variance();
             for (a, own) in means.iter().enumerate() {
                 let between = product(own.as_ref(), own.transpose());
-                gain.add(a, a, 1.0, between.as_ref());
+                objective.add(a, a, 1.0, between.as_ref());
                 within.add(a, a, -1.0, between.as_ref());
                 for (b, other) in means[..a].iter().enumerate() {
-                    gain.add(a, b, self.alpha, product(own.as_ref(), other.transpose()).as_ref());
+                    objective.add(a, b, self.alpha, product(own.as_ref(), other.transpose()).as_ref());
                 }
             }
-            Ok(gain.split(gain.maximise(&within, shift, dimension)?.vectors.as_ref()))
+            let eigen = objective.maximise(&within, shift, dimension)?;
+            Ok(objective.split(eigen.vectors.as_ref()))
         })
     }
+}
+
+/// The identities' means as columns, weighted as in the between-identity scatter, so that `alpha` has no units.
+fn weighted_means(view: &View) -> Mat<f64> {
+    scale_columns(view.classes.means().transpose(), |identity| view.classes.counts[identity].sqrt())
 }

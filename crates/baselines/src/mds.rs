@@ -5,7 +5,8 @@ use crosspose_core::{
     require_non_negative, weighted_gram,
 };
 use crosspose_linalg::{
-    Cholesky, Mat, add_product, add_ridge, add_scaled, congruence, gather_rows, gram, product, scaled, trace,
+    Cholesky, Mat, MatRef, add_product, add_ridge, add_scaled, column_means, congruence, gather_rows, gram, product,
+    scaled, trace,
 };
 use crosspose_search::{Euclidean, distances};
 use schemars::JsonSchema;
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::frontal::FrontalPairs;
 
-/// Rows whose distances are held at once.
+/// The number of samples whose distances are held at once.
 const CHUNK_ROWS: usize = 1024;
 /// Distances are kept to at most this many frontal views, so that time is linear in the samples.
 const MAX_ANCHORS: usize = 256;
@@ -52,96 +53,132 @@ impl Fit for Mds {
 
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
         self.check()?;
-        let alpha = self.alpha;
         let regions = data.regions()?;
         let pca = data.pca(self.dimension)?;
         let pairs = FrontalPairs::new(pca.project(data.samples()).as_ref(), data, &regions)?;
+        let stress = Stress::new(pairs)?;
+        let quadratic = stress.quadratic_part(self.alpha, self.ridge);
+        let cholesky = Cholesky::new(quadratic.clone())?;
+
+        let mut map = Mat::identity(pca.dimension(), pca.dimension());
+        let mut objective = Vec::new();
+        for iteration in 0..=self.iterations {
+            progress.step("majorising", iteration, self.iterations + 1)?;
+            let Majorisation { linear_part, other_terms } = stress.majorise(&map);
+            objective.push(trace(congruence(quadratic.as_ref(), map.as_ref()).as_ref()) + other_terms);
+            if iteration < self.iterations {
+                map = cholesky.solve(linear_part.as_ref()); // the Guttman transform
+            }
+        }
+        let report = Report { objective, ..Report::default() }
+            .with("dimension", pca.dimension())
+            .with("alpha", self.alpha)
+            .with("ridge", self.ridge)
+            .with("iterations", self.iterations);
+        Ok(Fitted { model: Projection::Shared(LinearMap::after_pca(&pca, map.as_ref())?), report })
+    }
+}
+
+/// The mean of `(q - d)²` over pairs of a non-frontal sample and an anchor. q is their distance under the map `W`, and
+/// the target d is the distance from the sample's own frontal view to the anchor.
+struct Stress {
+    pairs: FrontalPairs,
+    /// The frontal views that distances are measured to, as rows.
+    anchors: Mat<f64>,
+    /// `d²`, with a row for each frontal view and a column for each anchor.
+    squared_targets: Vectors,
+}
+
+/// The parts of the stress that are not quadratic in `W`, at one `W`. Below, Δ is a pair's difference.
+struct Majorisation {
+    /// The mean of `(d / q) Δ' Δ W`, which is the linear coefficient of the quadratic that bounds the stress above.
+    linear_part: Mat<f64>,
+    /// The mean of `d² - 2 d q`.
+    other_terms: f64,
+}
+
+impl Stress {
+    fn new(pairs: FrontalPairs) -> Result<Self> {
         let frontal = Vectors::from_f64(pairs.frontal.as_ref());
         if frontal.rows().iter().all(|row| row == frontal.row(0)) {
             return Err(Error::NothingLearned);
         }
+        let anchors = choose_anchors(&pairs.frontal);
+        let squared_targets = squared_distances(&pairs.frontal, &anchors);
+        Ok(Self { pairs, anchors, squared_targets })
+    }
 
-        let anchors = anchors(&pairs.frontal);
-        let targets = distances(&Euclidean, frontal.rows(), Vectors::from_f64(anchors.as_ref()).rows());
-        let quadratic = self.quadratic_part(&pairs, &anchors, alpha);
-        let solver = Cholesky::new(quadratic.clone())?;
-        let (mut map, mut objective) = (Mat::identity(pca.dimension(), pca.dimension()), Vec::new());
-        for iteration in 0..=self.iterations {
-            progress.step("majorising", iteration, self.iterations + 1)?;
-            let (pull, constant_and_linear) = majorise(&pairs, &anchors, &targets, &map);
-            objective.push(trace(congruence(quadratic.as_ref(), map.as_ref()).as_ref()) + constant_and_linear);
-            if iteration < self.iterations {
-                map = solver.solve(pull.as_ref());
+    /// `A` in the objective's term `trace(W' A W)`: the mean scatter of all pairs, the ridge, and `alpha` times the mean
+    /// scatter of matched pairs.
+    fn quadratic_part(&self, alpha: f64, ridge: f64) -> Mat<f64> {
+        let FrontalPairs { frontal, others, mates } = &self.pairs;
+        let width = others.ncols();
+        let anchor_mean = column_means(self.anchors.as_ref());
+        let other_mean = column_means(others.as_ref());
+        let cross_terms =
+            Mat::from_fn(width, width, |i, j| anchor_mean[i] * other_mean[j] + other_mean[i] * anchor_mean[j]);
+        let mut scatter = weighted_gram(self.anchors.as_ref(), |_| 1.0 / self.anchors.nrows() as f64);
+        add_scaled(scatter.as_mut(), 1.0 / others.nrows() as f64, gram(others.as_ref()).as_ref());
+        add_scaled(scatter.as_mut(), -1.0, cross_terms.as_ref());
+
+        let shift = ridge * trace(scatter.as_ref()) / width as f64;
+        add_ridge(&mut scatter, shift);
+
+        let mut matched_differences = gather_rows(frontal.as_ref(), mates);
+        add_scaled(matched_differences.as_mut(), -1.0, others.as_ref());
+        add_scaled(scatter.as_mut(), alpha / others.nrows() as f64, gram(matched_differences.as_ref()).as_ref());
+        scatter
+    }
+
+    /// Majorises the stress at `map`, as SMACOF does.
+    fn majorise(&self, map: &Mat<f64>) -> Majorisation {
+        let anchors = self.anchors.as_ref();
+        let mapped_anchors = product(anchors, map.as_ref());
+        let mut linear_part = Mat::zeros(map.nrows(), map.ncols());
+        let mut other_terms = 0.0;
+        for (chunk, mates) in self.pairs.mates.chunks(CHUNK_ROWS).enumerate() {
+            let samples = self.pairs.others.subrows(chunk * CHUNK_ROWS, mates.len());
+            let mapped = product(samples, map.as_ref());
+            let squared = squared_distances(&mapped, &mapped_anchors);
+            let mut ratios = Mat::zeros(mates.len(), anchors.nrows());
+            for anchor in 0..anchors.nrows() {
+                for (row, &mate) in mates.iter().enumerate() {
+                    let d = f64::from(self.squared_targets.row(mate)[anchor]).sqrt();
+                    let q = f64::from(squared.row(row)[anchor]).sqrt();
+                    other_terms += d * d - 2.0 * d * q;
+                    ratios[(row, anchor)] = if q > 0.0 { d / q } else { 0.0 };
+                }
             }
+            // Σ ratio (a - b)' (a - b) W has a part from each end of the pairs.
+            let from_samples = weighted_differences(&mapped, &mapped_anchors, ratios.as_ref());
+            let from_anchors = weighted_differences(&mapped_anchors, &mapped, ratios.transpose());
+            add_product(linear_part.as_mut(), 1.0, samples.transpose(), from_samples.as_ref());
+            add_product(linear_part.as_mut(), 1.0, anchors.transpose(), from_anchors.as_ref());
         }
-        let report = Report { objective, ..Report::default() }.with("dimension", pca.dimension()).with("alpha", alpha);
-        let model = Projection::Shared(LinearMap::after_pca(&pca, map.as_ref())?);
-        Ok(Fitted { model, report: report.with("ridge", self.ridge).with("iterations", self.iterations) })
+        let per_pair = 1.0 / (self.pairs.mates.len() * anchors.nrows()) as f64;
+        Majorisation { linear_part: scaled(linear_part.as_ref(), per_pair), other_terms: other_terms * per_pair }
     }
 }
 
-impl Mds {
-    /// `A` in the objective's part `trace(W' A W)`: the mean scatter of all pairs, that of matched pairs, and the ridge.
-    fn quadratic_part(
-        &self,
-        FrontalPairs { frontal, others, mates }: &FrontalPairs,
-        anchors: &Mat<f64>,
-        alpha: f64,
-    ) -> Mat<f64> {
-        let mean = |x: &Mat<f64>| crosspose_linalg::column_means(x.as_ref());
-        let mut all = weighted_gram(anchors.as_ref(), |_| 1.0 / anchors.nrows() as f64);
-        add_scaled(all.as_mut(), 1.0 / others.nrows() as f64, gram(others.as_ref()).as_ref());
-        let (f, o) = (mean(anchors), mean(others));
-        add_scaled(all.as_mut(), -1.0, Mat::from_fn(f.len(), f.len(), |i, j| f[i] * o[j] + o[i] * f[j]).as_ref());
-        let shift = self.ridge * trace(all.as_ref()) / f.len() as f64;
-        add_ridge(&mut all, shift);
-
-        let mut apart = gather_rows(frontal.as_ref(), mates);
-        add_scaled(apart.as_mut(), -1.0, others.as_ref());
-        add_scaled(all.as_mut(), alpha / others.nrows() as f64, gram(apart.as_ref()).as_ref());
-        all
-    }
-}
-
-/// Evenly spaced in order of length, so that the order of the samples does not matter.
-fn anchors(frontal: &Mat<f64>) -> Mat<f64> {
+/// Picks at most [`MAX_ANCHORS`] rows, evenly spaced in order of length so that the samples' order does not matter.
+fn choose_anchors(frontal: &Mat<f64>) -> Mat<f64> {
     let lengths: Vec<f64> = frontal.row_iter().map(|row| row.norm_l2()).collect();
-    let (mut order, count) = ((0..lengths.len()).collect::<Vec<_>>(), lengths.len().min(MAX_ANCHORS));
+    let mut order: Vec<usize> = (0..lengths.len()).collect();
     order.sort_by(|&a, &b| lengths[a].total_cmp(&lengths[b]));
-    gather_rows(frontal.as_ref(), &(0..count).map(|index| order[index * order.len() / count]).collect::<Vec<_>>())
+    let count = order.len().min(MAX_ANCHORS);
+    let chosen: Vec<usize> = (0..count).map(|index| order[index * order.len() / count]).collect();
+    gather_rows(frontal.as_ref(), &chosen)
 }
 
-/// With q a pair's mapped distance and d its target: the mean of `(d / q) Δ' Δ W`, and the mean of `d² - 2 d q`.
-fn majorise(
-    FrontalPairs { others, mates, .. }: &FrontalPairs,
-    anchors: &Mat<f64>,
-    targets: &Vectors,
-    map: &Mat<f64>,
-) -> (Mat<f64>, f64) {
-    let mapped_anchors = product(anchors.as_ref(), map.as_ref());
-    let (mut pull, mut rest) = (Mat::zeros(map.nrows(), map.ncols()), 0.0);
-    for (chunk, mates) in mates.chunks(CHUNK_ROWS).enumerate() {
-        let others = others.subrows(chunk * CHUNK_ROWS, mates.len());
-        let mapped = product(others, map.as_ref());
-        let [a, b] = [&mapped, &mapped_anchors].map(|x| Vectors::from_f64(x.as_ref()));
-        let apart = distances(&Euclidean, a.rows(), b.rows());
-        let ratios = Mat::from_fn(mates.len(), anchors.nrows(), |i, c| {
-            let (d, q) = (f64::from(targets.row(mates[i])[c]).sqrt(), f64::from(apart.row(i)[c]).sqrt());
-            rest += d * d - 2.0 * d * q;
-            if q > 0.0 { d / q } else { 0.0 }
-        });
-        // Σ ratio (a - b)' (a - b) W, as seen from each end of the pairs.
-        let ends = [
-            (others, &mapped, &mapped_anchors, ratios.as_ref()),
-            (anchors.as_ref(), &mapped_anchors, &mapped, ratios.transpose()),
-        ];
-        for (x, own, opposite, ratios) in ends {
-            let totals: Vec<f64> = ratios.row_iter().map(|row| row.sum()).collect();
-            let mut force = Mat::from_fn(own.nrows(), own.ncols(), |i, j| totals[i] * own[(i, j)]);
-            add_product(force.as_mut(), -1.0, ratios, opposite.as_ref());
-            add_product(pull.as_mut(), 1.0, x.transpose(), force.as_ref());
-        }
-    }
-    let share = 1.0 / (mates.len() * anchors.nrows()) as f64;
-    (scaled(pull.as_ref(), share), rest * share)
+/// The squared distance from each row of `a` to each row of `b`.
+fn squared_distances(a: &Mat<f64>, b: &Mat<f64>) -> Vectors {
+    distances(&Euclidean, Vectors::from_f64(a.as_ref()).rows(), Vectors::from_f64(b.as_ref()).rows())
+}
+
+/// The matrix whose row i is `Σ_j weights[i, j] (a_i - b_j)`.
+fn weighted_differences(a: &Mat<f64>, b: &Mat<f64>, weights: MatRef<'_, f64>) -> Mat<f64> {
+    let totals: Vec<f64> = weights.row_iter().map(|row| row.sum()).collect();
+    let mut sums = Mat::from_fn(a.nrows(), a.ncols(), |i, j| totals[i] * a[(i, j)]);
+    add_product(sums.as_mut(), -1.0, weights, b.as_ref());
+    sums
 }

@@ -33,6 +33,7 @@ impl Default for Multiview {
 }
 
 impl Multiview {
+    /// Checks that each setting is in range.
     pub(crate) fn check(&self) -> Result<()> {
         if let Some(dimension) = self.dimension {
             require_at_least("dimension", dimension, 1)?;
@@ -43,7 +44,7 @@ impl Multiview {
         Ok(())
     }
 
-    /// `solve` turns the poses' views and a dimension into a map for each pose.
+    /// Reduces each pose and builds the model. `solve` turns the poses' views and a dimension into a map for each pose.
     pub(crate) fn fit(
         &self,
         data: &TrainingSet<'_>,
@@ -66,12 +67,11 @@ impl Multiview {
     }
 }
 
-/// Each view's `X' X` on the diagonal.
+/// The block-diagonal matrix of each view's total scatter `X' X`.
 pub(crate) fn total_scatter(views: &[&View]) -> BlockMatrix {
     let mut scatter = BlockMatrix::zeros(views.iter().copied());
-    views
-        .iter()
-        .enumerate()
-        .for_each(|(index, view)| scatter.add(index, index, 1.0, gram(view.samples.as_ref()).as_ref()));
+    for (index, view) in views.iter().enumerate() {
+        scatter.add(index, index, 1.0, gram(view.samples.as_ref()).as_ref());
+    }
     scatter
 }

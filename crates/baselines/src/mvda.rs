@@ -37,18 +37,20 @@ impl Fit for Mvda {
         self.check()?;
         self.space.fit(data, progress, |views, dimension| {
             let count = |identity: usize| views.iter().map(|view| view.classes.counts[identity]).sum::<f64>();
-            let (mut between, mut within) = (BlockMatrix::zeros(views.iter().copied()), total_scatter(views));
+            let mut between = BlockMatrix::zeros(views.iter().copied());
+            let mut within = total_scatter(views);
             let shift = self.ridge * within.mean_variance();
             // Every view is centred, so the common mean is 0.
             for (a, own) in views.iter().enumerate() {
-                let shares = scale_columns(own.classes.sums.transpose(), |identity| count(identity).recip());
+                let part_of_means = scale_columns(own.classes.sums.transpose(), |identity| count(identity).recip());
                 for (b, other) in views[..=a].iter().enumerate() {
-                    let block = product(shares.as_ref(), other.classes.sums.as_ref());
+                    let block = product(part_of_means.as_ref(), other.classes.sums.as_ref());
                     between.add(a, b, 1.0, block.as_ref());
                     within.add(a, b, -1.0, block.as_ref());
                 }
             }
-            Ok(between.split(between.maximise(&within, shift, dimension)?.vectors.as_ref()))
+            let eigen = between.maximise(&within, shift, dimension)?;
+            Ok(between.split(eigen.vectors.as_ref()))
         })
     }
 }

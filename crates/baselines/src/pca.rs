@@ -1,3 +1,5 @@
+//! Principal component analysis, the unsupervised yardstick.
+
 use crosspose_core::{Fit, Fitted, LinearMap, Progress, Projection, Report, Result, TrainingSet, require_at_least};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -27,14 +29,20 @@ impl Fit for Pca {
         self.check()?;
         progress.step("finding components", 0, 1)?;
         let pca = data.pca(self.dimension.unwrap_or(usize::MAX))?;
-        let mut missing = KEPT_VARIANCE * pca.variances.iter().sum::<f64>();
-        let needed = |variance: &&f64| {
-            missing -= *variance;
-            missing + *variance > 0.0
-        };
-        let kept =
-            if self.dimension.is_some() { pca.dimension() } else { pca.variances.iter().take_while(needed).count() };
+        let kept = if self.dimension.is_some() { pca.dimension() } else { components_needed(&pca.variances) };
         let model = Projection::Shared(LinearMap::new(&pca.mean, pca.basis.subcols(0, kept))?);
         Ok(Fitted { model, report: Report::default().with("dimension", kept) })
     }
+}
+
+/// The fewest leading components that explain [`KEPT_VARIANCE`] of the total variance.
+fn components_needed(variances: &[f64]) -> usize {
+    let mut unexplained = KEPT_VARIANCE * variances.iter().sum::<f64>();
+    for (index, variance) in variances.iter().enumerate() {
+        unexplained -= variance;
+        if unexplained <= 0.0 {
+            return index + 1;
+        }
+    }
+    variances.len()
 }

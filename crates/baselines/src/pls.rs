@@ -1,3 +1,5 @@
+//! Sharma and Jacobs, "Bypassing synthesis: PLS for face recognition with pose, low-resolution and sketch", CVPR 2011.
+
 use crosspose_core::{Fit, Fitted, Progress, Projection, Result, TrainingSet, cross_pose_products};
 use crosspose_linalg::Eigen;
 use schemars::JsonSchema;
@@ -25,8 +27,9 @@ impl Fit for Pls {
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
         self.check()?;
         self.space.fit(data, progress, |views, dimension| {
-            let (across, _) = cross_pose_products(views);
-            Ok(across.split(Eigen::symmetric(across.matrix())?.positive().leading(dimension).vectors.as_ref()))
+            let (cross_products, _) = cross_pose_products(views);
+            let eigen = Eigen::symmetric(cross_products.matrix())?.positive().leading(dimension);
+            Ok(cross_products.split(eigen.vectors.as_ref()))
         })
     }
 }

@@ -1,6 +1,6 @@
 //! Quadratic forms in the stacked maps of several views.
 
-use crosspose_linalg::{Eigen, Mat, MatRef, add_scaled, product, trace};
+use crosspose_linalg::{Eigen, Mat, MatRef, add_scaled, trace};
 
 use crate::error::Result;
 use crate::scatter::weighted_gram;
@@ -15,24 +15,33 @@ pub struct BlockMatrix {
 }
 
 impl BlockMatrix {
-    /// Zeros, with a block as wide as each view.
+    /// A matrix of zeros, with a row and a column of blocks for each view.
     pub fn zeros<'a>(views: impl IntoIterator<Item = &'a View>) -> Self {
         let mut offsets = vec![0];
-        views.into_iter().for_each(|view| offsets.push(offsets[offsets.len() - 1] + view.width()));
-        let size = offsets[offsets.len() - 1];
+        let mut size = 0;
+        for view in views {
+            size += view.width();
+            offsets.push(size);
+        }
         Self { offsets, matrix: Mat::zeros(size, size) }
     }
 
     /// Adds `factor * block` at `(a, b)` and, off the diagonal, its transpose at `(b, a)`.
     pub fn add(&mut self, a: usize, b: usize, factor: f64, block: MatRef<'_, f64>) {
-        let (row, column, (rows, columns)) = (self.offsets[a], self.offsets[b], block.shape());
+        let (row, column) = (self.offsets[a], self.offsets[b]);
+        let (rows, columns) = block.shape();
         add_scaled(self.matrix.as_mut().submatrix_mut(row, column, rows, columns), factor, block);
         if a != b {
             add_scaled(self.matrix.as_mut().submatrix_mut(column, row, columns, rows), factor, block.transpose());
         }
     }
 
-    /// The whole matrix.
+    /// Adds `factor * other`, which must have the same blocks.
+    pub fn add_all(&mut self, factor: f64, other: &Self) {
+        add_scaled(self.matrix.as_mut(), factor, other.matrix());
+    }
+
+    /// All the blocks, as one dense matrix.
     pub fn matrix(&self) -> MatRef<'_, f64> {
         self.matrix.as_ref()
     }
@@ -47,35 +56,38 @@ impl BlockMatrix {
         self.offsets.windows(2).map(|ends| stacked.subrows(ends[0], ends[1] - ends[0]).to_owned()).collect()
     }
 
-    /// The at most `count` stacked directions that make this form largest, and positive, while
-    /// `constraint + shift I` is held at 1.
+    /// Maximises the generalised Rayleigh quotient of this matrix over `constraint + shift I`. Returns the leading
+    /// eigenvectors with positive eigenvalues, and at most `count` of them.
     pub fn maximise(&self, constraint: &Self, shift: f64, count: usize) -> Result<Eigen> {
-        Ok(Eigen::generalised(self.matrix(), constraint.matrix(), shift, usize::MAX)?.positive().leading(count))
+        let eigen = Eigen::generalised(self.matrix(), constraint.matrix(), shift, usize::MAX)?;
+        Ok(eigen.positive().leading(count))
     }
 }
 
-/// Sums over all pairs of one identity in two different views: the products across views, off the diagonal, and each
-/// view's products with itself, on the diagonal of the second matrix.
+/// Sums over all pairs of samples that have one identity and two different views. The first matrix holds the
+/// cross-products, off the diagonal. The second holds each view's products with itself, on the diagonal.
 pub fn cross_pose_products(views: &[&View]) -> (BlockMatrix, BlockMatrix) {
-    let mut across = BlockMatrix::zeros(views.iter().copied());
-    let mut own = across.clone();
+    let mut cross_products = BlockMatrix::zeros(views.iter().copied());
+    let mut self_products = cross_products.clone();
     for (a, view) in views.iter().enumerate() {
         for (b, other) in views[..a].iter().enumerate() {
-            across.add(a, b, 1.0, product(view.classes.sums.transpose(), other.classes.sums.as_ref()).as_ref());
+            cross_products.add(a, b, 1.0, view.matched_products(other).as_ref());
         }
-        let partners = |row: usize| {
-            let count = |view: &View| view.classes.counts[views[a].identities[row]];
-            views.iter().map(|other| count(other)).sum::<f64>() - count(view)
+        let mate_count = |row: usize| {
+            let identity = view.identities[row];
+            let in_all_views: f64 = views.iter().map(|other| other.classes.counts[identity]).sum();
+            in_all_views - view.classes.counts[identity]
         };
-        own.add(a, a, 1.0, weighted_gram(view.samples.as_ref(), partners).as_ref());
+        self_products.add(a, a, 1.0, weighted_gram(view.samples.as_ref(), mate_count).as_ref());
     }
-    (across, own)
+    (cross_products, self_products)
 }
 
 /// Canonical correlation analysis of any number of views: the correlations, and at most `count` directions in each
 /// view. The ridge is relative to the mean variance.
 pub fn canonical_maps(views: &[&View], ridge: f64, count: usize) -> Result<(Vec<f64>, Vec<Mat<f64>>)> {
-    let (across, own) = cross_pose_products(views);
-    let Eigen { values, vectors } = across.maximise(&own, ridge * own.mean_variance(), count)?;
-    Ok((values, across.split(vectors.as_ref())))
+    let (cross_products, self_products) = cross_pose_products(views);
+    let shift = ridge * self_products.mean_variance();
+    let Eigen { values, vectors } = cross_products.maximise(&self_products, shift, count)?;
+    Ok((values, cross_products.split(vectors.as_ref())))
 }

@@ -1,4 +1,7 @@
-use crate::matcher::MAX_MAGNITUDE;
+//! What can go wrong in fitting and matching, and the limits on values and parameters.
+
+/// The largest feature value that is accepted. Sums of its squares still fit in an f32.
+pub const MAX_MAGNITUDE: f64 = 1e15;
 
 /// Why a method cannot learn from, or match, what it was given. Rows and columns count from 0.
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
@@ -64,7 +67,7 @@ fn at_pose(pose: Option<f64>) -> String {
     pose.map_or_else(String::new, |pose| format!(" at pose {pose}"))
 }
 
-/// Checks a parameter that is a weight or a ridge.
+/// Returns the parameter `name` if it is finite and not negative, as a weight or a ridge must be.
 pub fn require_non_negative(name: &'static str, value: f64) -> Result<f64> {
     if value.is_finite() && value >= 0.0 {
         return Ok(value);
@@ -72,7 +75,7 @@ pub fn require_non_negative(name: &'static str, value: f64) -> Result<f64> {
     Err(Error::Parameter { name, value, bound: "a finite number, 0 or more".into() })
 }
 
-/// Checks a parameter that is a count.
+/// Returns the parameter `name`, which is a count, if it is `least` or more.
 pub fn require_at_least(name: &'static str, value: usize, least: usize) -> Result<usize> {
     if value >= least {
         return Ok(value);

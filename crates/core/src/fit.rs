@@ -29,7 +29,7 @@ pub trait Fit {
 /// A model with the choices that made it.
 #[derive(Debug, Clone)]
 pub struct Fitted<M> {
-    /// The model.
+    /// The learned model, which encodes and compares samples.
     pub model: M,
     /// What the method chose.
     pub report: Report,
@@ -45,11 +45,11 @@ impl<M> Fitted<M> {
 /// How far a stage of work has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Step {
-    /// What is being done.
+    /// The name of the stage, for showing to a user.
     pub stage: &'static str,
-    /// Units finished.
+    /// The units of work that are finished.
     pub done: usize,
-    /// Units in all; 0 if that is not known.
+    /// The units of work in the whole stage; 0 if that is not known.
     pub total: usize,
 }
 
@@ -58,11 +58,15 @@ pub struct Step {
 pub struct Progress<'a>(pub &'a (dyn Fn(Step) -> ControlFlow<()> + Sync));
 
 impl Progress<'_> {
-    /// Reports to nobody.
+    /// A callback that ignores every step and never cancels.
     pub const SILENT: Progress<'static> = Progress(&|_| ControlFlow::Continue(()));
 
     /// Reports a step, and fails with [`Error::Cancelled`] if asked to stop.
     pub fn step(self, stage: &'static str, done: usize, total: usize) -> Result<()> {
-        if (self.0)(Step { stage, done, total }).is_break() { Err(Error::Cancelled) } else { Ok(()) }
+        let Self(callback) = self;
+        match callback(Step { stage, done, total }) {
+            ControlFlow::Continue(()) => Ok(()),
+            ControlFlow::Break(()) => Err(Error::Cancelled),
+        }
     }
 }

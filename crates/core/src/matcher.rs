@@ -2,10 +2,7 @@
 
 use crosspose_search::{Distance, Euclidean, Rows, Vectors};
 
-use crate::error::{Error, Result};
-
-/// The largest feature value that is accepted. Sums of its squares still fit in an f32.
-pub const MAX_MAGNITUDE: f64 = 1e15;
+use crate::error::{Error, MAX_MAGNITUDE, Result};
 
 /// Encoded samples, a row each.
 pub type Templates = Vectors;
@@ -43,7 +40,10 @@ impl<'a> Samples<'a> {
         }
     }
 
-    /// The same samples, described by other features.
+    /// Replaces the features and keeps the poses.
+    ///
+    /// # Panics
+    /// If the number of rows changes.
     #[must_use]
     pub fn with_features(self, features: Rows<'a>) -> Self {
         assert_eq!(features.len(), self.features.len());
@@ -55,7 +55,8 @@ impl<'a> Samples<'a> {
         if self.features.width() != width {
             return Err(Error::Width { expected: width, found: self.features.width() });
         }
-        check_values(self.features).map(|()| self.features)
+        check_values(self.features)?;
+        Ok(self.features)
     }
 
     /// One sample's pose, if it is known.
@@ -64,7 +65,7 @@ impl<'a> Samples<'a> {
     }
 }
 
-/// Finds the first value that is not finite, or is beyond [`MAX_MAGNITUDE`].
+/// Fails on the first value that is not finite, or is beyond [`MAX_MAGNITUDE`].
 pub fn check_values(rows: Rows<'_>) -> Result<()> {
     let usable = |value: &f32| value.abs() <= MAX_MAGNITUDE as f32;
     for (row, values) in rows.iter().enumerate() {

@@ -1,3 +1,5 @@
+//! Models that are linear maps.
+
 use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
@@ -18,9 +20,9 @@ pub enum Projection {
     Shared(LinearMap),
     /// A map for each pose region.
     PerPose {
-        /// Picks the region.
+        /// Reduces a sample and finds its pose region.
         router: PoseRouter,
-        /// In the order of the regions.
+        /// The map from reduced features to a template, for each region in order.
         maps: Vec<LinearMap>,
         /// Whether templates are scaled to length 1, which ranks by angle.
         unit_length: bool,

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 const MAX_LABELLED_POSES: usize = 24;
 /// Continuous angles get a region for about this many samples, up to [`MAX_CONTINUOUS_REGIONS`].
 const SAMPLES_PER_REGION: usize = 40;
+/// The most regions that continuous angles are grouped into by default.
 const MAX_CONTINUOUS_REGIONS: usize = 7;
 /// Angles this close, in degrees, are one pose measured with noise.
 pub const SAME_POSE: f64 = 10.0;
@@ -46,25 +47,31 @@ impl PoseRegions {
             groups = group_by(f64::round);
         }
 
-        let suited = (angles.len() / SAMPLES_PER_REGION).clamp(3, MAX_CONTINUOUS_REGIONS);
-        let limit = max_regions.unwrap_or(if continuous { suited } else { MAX_LABELLED_POSES });
-
-        merge_while(&mut groups, limit.max(2), |_, _| true);
+        let default_limit = if continuous {
+            (angles.len() / SAMPLES_PER_REGION).clamp(3, MAX_CONTINUOUS_REGIONS)
+        } else {
+            MAX_LABELLED_POSES
+        };
+        let min_samples = (identity_count / 2).clamp(2, 32);
+        merge_while(&mut groups, max_regions.unwrap_or(default_limit).max(2), |_, _| true);
         merge_while(&mut groups, 2, |a, b| continuous && b.centre - a.centre < SAME_POSE);
-        let enough = (identity_count / 2).clamp(2, 32);
-        merge_while(&mut groups, 2, |a, b| a.rows.len().min(b.rows.len()) < enough);
+        merge_while(&mut groups, 2, |a, b| a.rows.len().min(b.rows.len()) < min_samples);
         if groups.len() < 2 || groups.iter().any(|group| group.rows.len() < 2) {
             return Err(Error::OnePose);
         }
 
-        let placed =
-            groups.iter().enumerate().flat_map(|(region, group)| group.rows.iter().map(move |&row| (row, region)));
-        let most_frontal =
-            placed.map(|(row, region)| (angles[row], region)).min_by(|a, b| a.0.abs().total_cmp(&b.0.abs()));
-        let (centres, mut members): (_, Vec<Vec<usize>>) =
-            groups.into_iter().map(|g| (wrap_degrees(g.centre), g.rows)).unzip();
-        members.iter_mut().for_each(|rows| rows.sort_unstable());
-        Ok(Self { centres, members, most_frontal: most_frontal.ok_or(Error::OnePose)? })
+        let mut regions = Self { centres: Vec::new(), members: Vec::new(), most_frontal: (f64::INFINITY, 0) };
+        for (region, mut group) in groups.into_iter().enumerate() {
+            for &row in &group.rows {
+                if angles[row].abs() < regions.most_frontal.0.abs() {
+                    regions.most_frontal = (angles[row], region);
+                }
+            }
+            group.rows.sort_unstable();
+            regions.centres.push(wrap_degrees(group.centre));
+            regions.members.push(group.rows);
+        }
+        Ok(regions)
     }
 
     /// Each region's mean angle.
@@ -97,7 +104,9 @@ impl PoseRegions {
 
 impl std::fmt::Display for PoseRegions {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let centres: Vec<String> = self.centres.iter().map(|c| ((c * 10.0).round() / 10.0 + 0.0).to_string()).collect();
+        // Adding 0 turns -0 into 0.
+        let to_one_decimal = |degrees: &f64| ((degrees * 10.0).round() / 10.0 + 0.0).to_string();
+        let centres: Vec<String> = self.centres.iter().map(to_one_decimal).collect();
         f.write_str(&centres.join(", "))
     }
 }
@@ -108,17 +117,18 @@ fn unwrap_rear(poses: &[f64]) -> Vec<f64> {
     let mut sorted = angles.clone();
     sorted.sort_by(f64::total_cmp);
     let straddles = sorted.first().zip(sorted.last()).is_some_and(|(first, last)| first + 360.0 - last < SAME_POSE);
-    let gap = sorted.windows(2).find(|pair| pair[1] - pair[0] >= SAME_POSE).map(|pair| pair[0]);
-    let cut = gap.filter(|&cut| straddles && cut < -135.0).unwrap_or(-180.0);
+    let before_first_gap = sorted.windows(2).find(|pair| pair[1] - pair[0] >= SAME_POSE).map(|pair| pair[0]);
+    let cut = before_first_gap.filter(|&cut| straddles && cut < -135.0).unwrap_or(-180.0);
     angles.into_iter().map(|angle| if angle <= cut { angle + 360.0 } else { angle }).collect()
 }
 
 /// The index of the centre closest to `pose`, going either way round.
 pub(crate) fn nearest_centre(centres: &[f64], pose: f64) -> usize {
-    let apart = |region: &usize| wrap_degrees(centres[*region] - pose).abs();
-    (0..centres.len()).min_by(|a, b| apart(a).total_cmp(&apart(b))).unwrap_or(0)
+    let distance = |region: &usize| wrap_degrees(centres[*region] - pose).abs();
+    (0..centres.len()).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or(0)
 }
 
+/// A cluster of rows with neighbouring angles, on its way to being a region.
 struct Group {
     centre: f64,
     rows: Vec<usize>,
@@ -138,13 +148,14 @@ impl Group {
     }
 }
 
-/// Merges the cheapest `eligible` pair of neighbours until there is none, or only `floor` groups remain.
-fn merge_while(groups: &mut Vec<Group>, floor: usize, eligible: impl Fn(&Group, &Group) -> bool) {
-    while groups.len() > floor {
+/// Merges the cheapest `eligible` pair of neighbours until there is none, or only `min_groups` remain.
+fn merge_while(groups: &mut Vec<Group>, min_groups: usize, eligible: impl Fn(&Group, &Group) -> bool) {
+    while groups.len() > min_groups {
         let pairs = groups.windows(2).enumerate().filter(|(_, pair)| eligible(&pair[0], &pair[1]));
         let costs = pairs.map(|(index, pair)| (index, pair[0].merge_cost(&pair[1])));
         let Some((index, _)) = costs.min_by(|a, b| a.1.total_cmp(&b.1)) else { return };
-        let (next, group) = (groups.remove(index + 1), &mut groups[index]);
+        let next = groups.remove(index + 1);
+        let group = &mut groups[index];
         let share = next.rows.len() as f64 / (group.rows.len() + next.rows.len()) as f64;
         group.centre += share * (next.centre - group.centre);
         group.rows.extend(next.rows);

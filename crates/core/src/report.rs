@@ -1,4 +1,4 @@
-//! What a method chose and found while fitting.
+//! The record of a fit.
 
 use std::fmt;
 

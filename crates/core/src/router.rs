@@ -13,13 +13,15 @@ use crate::scatter::ClassSums;
 /// The pose classifier's ridge, relative to the mean variance.
 const CLASSIFIER_RIDGE: f64 = 0.1;
 
-/// Reduces samples, and places each in a pose region: by its pose if that is known, and otherwise by linear
+/// Reduces samples, and assigns each to a pose region: by its pose if that is known, and otherwise by linear
 /// discriminant analysis of the training poses.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PoseRouter {
+    /// From features to the centred principal components that all poses share.
     reduce: LinearMap,
+    /// Each region's mean angle.
     centres: Vec<f64>,
-    /// With `biases`, a score for each region.
+    /// The weights of each region's linear discriminant function, whose constant is in `biases`.
     discriminant: LinearMap,
     biases: Vec<f32>,
 }
@@ -32,14 +34,14 @@ pub struct Routed {
 }
 
 impl PoseRouter {
-    /// Learns to place samples. `reduced` is the training samples after `reduce`, which centres them.
+    /// Learns the pose classifier. `reduced` is the training samples after `reduce`, which centres them.
     pub fn fit(reduce: LinearMap, reduced: MatRef<'_, f64>, regions: &PoseRegions) -> Result<Self> {
         let (rows, width) = reduced.shape();
         let labels = regions.of_rows();
         let poses = ClassSums::new(reduced, &labels, regions.centres().len());
         let mut covariance = poses.within(reduced, &labels, |_| 1.0 / rows as f64);
-        let floor = 1e-9 * reduced.squared_norm_l2() / rows as f64;
-        let shift = CLASSIFIER_RIDGE * trace(covariance.as_ref()).max(floor) / width as f64;
+        let min_variance = 1e-9 * reduced.squared_norm_l2() / rows as f64;
+        let shift = CLASSIFIER_RIDGE * trace(covariance.as_ref()).max(min_variance) / width as f64;
         add_ridge(&mut covariance, shift);
         let means: Mat<f64> = poses.means().transpose().to_owned();
         let weights = Cholesky::new(covariance)?.solve(means.as_ref());
@@ -62,7 +64,7 @@ impl PoseRouter {
         nearest_centre(&self.centres, pose)
     }
 
-    /// Reduces and places the samples.
+    /// Reduces the samples, and finds each one's region.
     pub fn route(&self, samples: Samples<'_>) -> Result<Routed> {
         let reduced = self.reduce.apply(samples.features(self.reduce.input_width())?);
         let scores = self.discriminant.apply(reduced.rows());
@@ -70,8 +72,14 @@ impl PoseRouter {
             let score = |region: &usize| scores[*region] + self.biases[*region];
             (0..scores.len()).max_by(|a, b| score(a).total_cmp(&score(b))).unwrap_or(0)
         };
-        let place = |(row, scores)| samples.pose(row).map_or_else(|| classify(scores), |pose| self.region_of(pose));
-        Ok(Routed { regions: scores.rows().iter().enumerate().map(place).collect(), reduced })
+        let mut regions = Vec::with_capacity(reduced.len());
+        for (row, scores) in scores.rows().iter().enumerate() {
+            regions.push(match samples.pose(row) {
+                Some(pose) => self.region_of(pose),
+                None => classify(scores),
+            });
+        }
+        Ok(Routed { reduced, regions })
     }
 }
 
@@ -87,10 +95,11 @@ impl Routed {
         let mut order: Vec<usize> = (0..self.regions.len()).collect();
         order.sort_by_key(|&row| self.regions[row]);
         for rows in order.chunk_by(|&a, &b| self.regions[a] == self.regions[b]) {
-            let encoded = encode(self.regions[rows[0]], self.reduced.rows().select(rows).rows());
-            rows.iter()
-                .zip(encoded.rows().iter())
-                .for_each(|(&row, values)| templates.row_mut(row).copy_from_slice(values));
+            let samples = self.reduced.rows().select(rows);
+            let encoded = encode(self.regions[rows[0]], samples.rows());
+            for (&row, template) in rows.iter().zip(encoded.rows().iter()) {
+                templates.row_mut(row).copy_from_slice(template);
+            }
         }
         templates
     }

@@ -1,11 +1,12 @@
+//! The labelled samples that a method learns from.
+
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Range;
 
 use crosspose_linalg::{MatRef, Pca, scaled};
 
-use crate::error::{Error, Result, require_at_least};
-use crate::matcher::MAX_MAGNITUDE;
+use crate::error::{Error, MAX_MAGNITUDE, Result, require_at_least};
 use crate::regions::PoseRegions;
 
 /// Labelled samples, checked once so that no method has to: finite values, and at least two identities.
@@ -66,14 +67,17 @@ impl<'a> TrainingSet<'a> {
         Ok(Self { max_regions: Some(require_at_least("regions", count, 2)?), ..self })
     }
 
-    /// The same labels on other features of the same samples.
+    /// Replaces the features, and keeps the identities and poses.
+    ///
+    /// # Panics
+    /// If the number of rows changes.
     pub fn with_samples<'b>(&self, samples: MatRef<'b, f64>) -> TrainingSet<'b> {
         assert_eq!(samples.nrows(), self.len());
         let Self { identities, identity_count, poses, max_regions, .. } = self.clone();
         TrainingSet { samples, identities, identity_count, poses, max_regions }
     }
 
-    /// The same samples, described by a range of their features.
+    /// Keeps only a range of the features.
     #[must_use]
     pub fn columns(&self, range: Range<usize>) -> Self {
         self.with_samples(self.samples.subcols(range.start, range.len()))
@@ -120,16 +124,17 @@ impl<'a> TrainingSet<'a> {
         PoseRegions::group(self.poses().ok_or(Error::NoPoses)?, self.identity_count, self.max_regions)
     }
 
-    /// At most `limit` principal components, and at least one.
+    /// The samples' principal components: at most `limit`, and at least one.
     pub fn pca(&self, limit: usize) -> Result<Pca> {
         let pca = Pca::fit(self.samples, require_at_least("dimension", limit, 1)?)?;
         if pca.dimension() == 0 { Err(Error::NoVariation { pose: None }) } else { Ok(pca) }
     }
 
-    /// The same, with the basis scaled so that the projected samples have a total variance of 1.
+    /// At most `limit` principal components, scaled so that the projected samples have a total variance of 1.
     pub fn unit_variance_pca(&self, limit: usize) -> Result<Pca> {
         let mut pca = self.pca(limit)?;
-        pca.basis = scaled(pca.basis.as_ref(), pca.variances.iter().sum::<f64>().sqrt().recip());
+        let total_variance: f64 = pca.variances.iter().sum();
+        pca.basis = scaled(pca.basis.as_ref(), total_variance.sqrt().recip());
         Ok(pca)
     }
 }

@@ -18,7 +18,7 @@ pub struct View {
     pub mean: Vec<f64>,
     /// The directions that `samples` is expressed in, where the view was narrowed to fewer than it had.
     pub basis: Option<Mat<f64>>,
-    /// A row for each sample.
+    /// The centred samples, as rows.
     pub samples: Mat<f64>,
     /// Each sample's identity, in a numbering that all views share.
     pub identities: Vec<usize>,
@@ -58,6 +58,11 @@ impl View {
         self.basis.as_ref().map_or_else(|| map.to_owned(), |basis| product(basis.transpose(), map))
     }
 
+    /// `Σ x' y` over every pair of a sample x here and a sample y of the same identity in `other`.
+    pub fn matched_products(&self, other: &Self) -> Mat<f64> {
+        product(self.classes.sums.transpose(), other.classes.sums.as_ref())
+    }
+
     /// The number of pairs of a sample here and a sample of the same identity in `other`.
     pub fn pairs_with(&self, other: &Self) -> f64 {
         self.classes.counts.iter().zip(&other.classes.counts).map(|(a, b)| a * b).sum()
@@ -76,20 +81,22 @@ pub struct PoseViews {
 }
 
 impl PoseViews {
-    /// Reduces `data` to at most `shared` principal components, and each pose to at most `own` of its own.
-    pub fn new(data: &TrainingSet<'_>, shared: usize, own: usize) -> Result<Self> {
+    /// Reduces `data` to at most `shared_limit` principal components, and each pose to at most `pose_limit` of its own.
+    pub fn new(data: &TrainingSet<'_>, shared_limit: usize, pose_limit: usize) -> Result<Self> {
         let regions = data.regions()?;
-        let pca = data.pca(shared)?;
+        let pca = data.pca(shared_limit)?;
         let reduced = pca.project(data.samples());
         let view = |(rows, &pose): (&Vec<usize>, &f64)| {
             let identities = rows.iter().map(|&row| data.identities()[row]).collect();
-            let view = View::new(gather_rows(reduced.as_ref(), rows).as_ref(), identities, data.identity_count(), own)?;
+            let samples = gather_rows(reduced.as_ref(), rows);
+            let view = View::new(samples.as_ref(), identities, data.identity_count(), pose_limit)?;
             if view.samples.norm_max() > 0.0 { Ok(view) } else { Err(Error::NoVariation { pose: Some(pose) }) }
         };
         // Collected in order first, so that it is always the first pose's error that is reported.
         let views: Vec<Result<View>> = regions.members().par_iter().zip(regions.centres()).map(view).collect();
         let views: Vec<View> = views.into_iter().collect::<Result<_>>()?;
-        if !views.iter().enumerate().any(|(index, a)| views[..index].iter().any(|b| a.pairs_with(b) > 0.0)) {
+        let shares_an_identity = |a: usize| views[..a].iter().any(|other| views[a].pairs_with(other) > 0.0);
+        if !(0..views.len()).any(shares_an_identity) {
             return Err(Error::NoCrossPosePairs);
         }
         let router = PoseRouter::fit(LinearMap::from_pca(&pca)?, reduced.as_ref(), &regions)?;
@@ -98,8 +105,9 @@ impl PoseViews {
 
     /// The model that applies `maps[p]` to the samples of view `p`.
     pub fn into_projection(self, maps: &[Mat<f64>], unit_length: bool) -> Result<Projection> {
-        let finish = |(view, map): (&View, &Mat<f64>)| LinearMap::new(&view.mean, view.widen(map.as_ref()).as_ref());
-        let maps = self.views.iter().zip(maps).map(finish).collect::<Result<_>>()?;
+        let to_linear_map =
+            |(view, map): (&View, &Mat<f64>)| LinearMap::new(&view.mean, view.widen(map.as_ref()).as_ref());
+        let maps = self.views.iter().zip(maps).map(to_linear_map).collect::<Result<_>>()?;
         Ok(Projection::PerPose { router: self.router, maps, unit_length })
     }
 }

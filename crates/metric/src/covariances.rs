@@ -11,15 +11,16 @@ pub fn default_ridge(samples: usize, features: usize) -> f64 {
     (0.3 * features as f64 / samples as f64).max(0.01)
 }
 
+/// The covariances of the differences of matched pairs and of mismatched pairs.
 pub(crate) struct Covariances {
     pub matched: Mat<f64>,
     pub mismatched: Mat<f64>,
-    /// To be added to the diagonal of both.
+    /// The ridge in absolute terms, which is yet to be added to the diagonal of both.
     pub shift: f64,
 }
 
 impl Covariances {
-    /// The ridge is relative to the matched variance, averaged over `features` directions.
+    /// Averages the pair scatter. `ridge` is relative to the matched variance, averaged over `features` directions.
     pub fn new(scatter: &PairScatter, ridge: f64, features: usize) -> Result<Self> {
         require_non_negative("ridge", ridge)?;
         if scatter.matched_pairs < 1.0 {

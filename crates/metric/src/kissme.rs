@@ -24,13 +24,14 @@ pub struct Kissme {
 /// `L` such that `L L'` is `Σ_matched⁻¹ - Σ_mismatched⁻¹` with its negative eigenvalues clipped. The ridge is relative
 /// to the mean matched variance.
 pub fn kissme_factor(scatter: &PairScatter, ridge: f64) -> Result<Mat<f64>> {
-    factor(Covariances::new(scatter, ridge, scatter.matched.ncols())?)
+    factor_metric(Covariances::new(scatter, ridge, scatter.matched.ncols())?)
 }
 
-fn factor(Covariances { matched, mismatched, shift }: Covariances) -> Result<Mat<f64>> {
+/// Inverts the regularised covariances, and factors the positive part of their difference.
+fn factor_metric(Covariances { matched, mismatched, shift }: Covariances) -> Result<Mat<f64>> {
     let invert = |mut covariance| {
         add_ridge(&mut covariance, shift);
-        Cholesky::new(covariance).map(|factor| factor.inverse())
+        Cholesky::new(covariance).map(|cholesky| cholesky.inverse())
     };
     let mut metric = invert(matched)?;
     add_scaled(metric.as_mut(), -1.0, invert(mismatched)?.as_ref());
@@ -58,9 +59,11 @@ impl Kissme {
             return Err(Error::TooFewPairs { matched: matched.len(), mismatched: mismatched.len() });
         }
         let data = TrainingSet::new(samples, 0..rows)?;
-        into_projection(self.learn(&data, |x| PairScatter::of_pairs(x, matched, mismatched))?, samples)
+        let map = self.learn(&data, |x| PairScatter::of_pairs(x, matched, mismatched))?;
+        into_projection(map, samples)
     }
 
+    /// Learns the map from the pairs that `scatter` sums over. It is given the samples, which may have been reduced.
     fn learn(
         &self,
         data: &TrainingSet<'_>,
@@ -69,21 +72,24 @@ impl Kissme {
         self.check()?;
         let features = self.dimension.map_or(data.width(), |dimension| dimension.min(data.width()));
         let ridge = self.ridge.unwrap_or_else(|| default_ridge(data.len(), features));
-        let learn = |x: MatRef<'_, f64>| factor(Covariances::new(&scatter(x), ridge, features)?);
+        let factor_of = |x: MatRef<'_, f64>| factor_metric(Covariances::new(&scatter(x), ridge, features)?);
         // Outside the samples' span the two covariances are equal, so working inside it changes nothing.
         let map = if features < data.width() || data.len() <= data.width() {
             let pca = data.pca(features)?;
-            product(pca.basis.as_ref(), learn(pca.project(data.samples()).as_ref())?.as_ref())
+            let factor = factor_of(pca.project(data.samples()).as_ref())?;
+            product(pca.basis.as_ref(), factor.as_ref())
         } else {
-            learn(data.samples())?
+            factor_of(data.samples())?
         };
         let report = Report::default().with("dimension", features).with("ridge", ridge);
         Ok(Fitted { model: map, report })
     }
 }
 
+/// Rounds a map to f32, and centres it on the samples.
 fn into_projection(Fitted { model, report }: Fitted<Mat<f64>>, samples: MatRef<'_, f64>) -> Result<Fitted<Projection>> {
-    Ok(Fitted { model: Projection::Shared(LinearMap::new(&column_means(samples), model.as_ref())?), report })
+    let map = LinearMap::new(&column_means(samples), model.as_ref())?;
+    Ok(Fitted { model: Projection::Shared(map), report })
 }
 
 impl Fit for Kissme {

@@ -55,6 +55,7 @@ impl Fit for Xqda {
     }
 }
 
+/// The scatter of pairs from two different pose regions, or of all pairs if there are no regions.
 fn cross_view_scatter(data: &TrainingSet<'_>) -> Result<PairScatter> {
     let mut scatter = PairScatter::new(data);
     let Ok(regions) = data.regions() else { return Ok(scatter) };

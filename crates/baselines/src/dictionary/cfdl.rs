@@ -6,7 +6,10 @@ use crosspose_linalg::{Mat, Svd, add_product, join_columns, product};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DictionaryModel, Domain, Link, SparseCoding, regress, residual};
+use super::coding::{Link, SparseCoding};
+use super::domain::Domain;
+use super::model::DictionaryModel;
+use super::regression::{ridge_regression, squared_error};
 
 /// Coupled dictionary and feature space learning: both codes map into a common space `P`. The link's cost is
 /// `alpha Σ (|P - codes U|² + ridge |U|²)` over the two domains, and `P` has orthonormal columns so that it cannot
@@ -19,6 +22,7 @@ pub struct Cfdl {
     pub coding: SparseCoding,
 }
 
+/// CFDL's link, which maps both codes to a common space.
 struct CommonSpace {
     alpha: f64,
     shift: f64,
@@ -41,7 +45,7 @@ impl CommonSpace {
 }
 
 impl Link for CommonSpace {
-    fn improve(&mut self, other: &mut Domain, frontal: &mut Domain) -> Result<f64> {
+    fn update(&mut self, other: &mut Domain, frontal: &mut Domain) -> Result<f64> {
         if self.common.ncols() == 0 {
             self.start(other, frontal)?;
         }
@@ -56,15 +60,18 @@ impl Link for CommonSpace {
         let Svd { u, v, .. } = Svd::new(sum.as_ref())?;
         self.common = crosspose_linalg::scaled(product(u.as_ref(), v.transpose()).as_ref(), self.scale);
 
-        let improve = |(domain, map): (&mut &mut Domain, &Mat<f64>)| {
-            domain.improve_codes(self.alpha, Some(map), &self.common);
-            self.alpha * (residual(&domain.codes, map, &self.common) + self.shift * map.squared_norm_l2())
+        let update = |(domain, map): (&mut &mut Domain, &Mat<f64>)| {
+            domain.update_codes(self.alpha, map, &self.common);
+            self.alpha * (squared_error(&domain.codes, map, &self.common) + self.shift * map.squared_norm_l2())
         };
-        Ok(domains.iter_mut().zip(&maps).map(improve).sum())
+        Ok(domains.iter_mut().zip(&maps).map(update).sum())
     }
 
     fn outputs(&self, other: &Domain, frontal: &Domain) -> Result<[Mat<f64>; 2]> {
-        Ok([regress(&other.codes, &self.common, self.shift)?, regress(&frontal.codes, &self.common, self.shift)?])
+        Ok([
+            ridge_regression(&other.codes, &self.common, self.shift)?,
+            ridge_regression(&frontal.codes, &self.common, self.shift)?,
+        ])
     }
 }
 

@@ -1,10 +1,12 @@
+//! Encoding with fitted dictionaries.
+
 use crosspose_core::{Fit, Matcher, PoseRouter, Projection, Result, Samples, Side, Templates, TrainingSet, Vectors};
 use crosspose_metric::Kissme;
 use serde::{Deserialize, Serialize};
 
-use super::lasso::Coder;
+use super::domain::Coder;
 
-/// A fitted [`Scdl`](super::Scdl) or [`Cfdl`](super::Cfdl). A sample's pose, given or classified, picks its dictionary.
+/// A fitted [`Scdl`](crate::Scdl) or [`Cfdl`](crate::Cfdl). A sample's pose, given or classified, picks its dictionary.
 /// The mapped codes are scaled to length 1.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct DictionaryModel {
@@ -12,14 +14,17 @@ pub struct DictionaryModel {
     pub(super) frontal_region: usize,
     pub(super) other: Coder,
     pub(super) frontal: Coder,
+    /// The KISSME map that follows, if one was asked for.
     pub(super) metric: Option<Projection>,
 }
 
 impl DictionaryModel {
+    /// Learns KISSME on the training samples' templates.
     pub(super) fn learn_metric(&mut self, data: &TrainingSet<'_>) -> Result<()> {
         let features = Vectors::from_f64(data.samples());
         let poses: Vec<Option<f64>> = data.poses().unwrap_or_default().iter().copied().map(Some).collect();
-        let templates = self.encode(Side::Gallery, Samples::new(features.rows()).with_poses(&poses)?)?.rows().to_f64();
+        let samples = Samples::new(features.rows()).with_poses(&poses)?;
+        let templates = self.encode(Side::Gallery, samples)?.rows().to_f64();
         self.metric = Some(Kissme::default().fit(&data.with_samples(templates.as_ref()))?.model);
         Ok(())
     }

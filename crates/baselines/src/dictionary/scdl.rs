@@ -6,7 +6,10 @@ use crosspose_linalg::{Mat, product};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DictionaryModel, Domain, Link, SparseCoding, regress, residual};
+use super::coding::{Link, SparseCoding};
+use super::domain::Domain;
+use super::model::DictionaryModel;
+use super::regression::{ridge_regression, squared_error};
 
 /// Semi-coupled dictionary learning: a linear map `W` predicts the frontal code from the other. The link's cost is
 /// `alpha (|frontal codes - other codes W|² + ridge |W|²)`. Samples are compared as synthesised frontal features.
@@ -18,21 +21,24 @@ pub struct Scdl {
     pub coding: SparseCoding,
 }
 
+/// SCDL's link, which predicts one code from the other.
 struct Prediction {
     alpha: f64,
+    /// The ridge in absolute terms.
     shift: f64,
 }
 
 impl Link for Prediction {
-    fn improve(&mut self, other: &mut Domain, frontal: &mut Domain) -> Result<f64> {
-        let map = regress(&other.codes, &frontal.codes, self.shift)?;
-        other.improve_codes(self.alpha, Some(&map), &frontal.codes);
-        frontal.improve_codes(self.alpha, None, &product(other.codes.as_ref(), map.as_ref()));
-        Ok(self.alpha * (residual(&other.codes, &map, &frontal.codes) + self.shift * map.squared_norm_l2()))
+    fn update(&mut self, other: &mut Domain, frontal: &mut Domain) -> Result<f64> {
+        let map = ridge_regression(&other.codes, &frontal.codes, self.shift)?;
+        other.update_codes(self.alpha, &map, &frontal.codes);
+        let predicted = product(other.codes.as_ref(), map.as_ref());
+        frontal.update_codes(self.alpha, &Mat::identity(map.ncols(), map.ncols()), &predicted);
+        Ok(self.alpha * (squared_error(&other.codes, &map, &frontal.codes) + self.shift * map.squared_norm_l2()))
     }
 
     fn outputs(&self, other: &Domain, frontal: &Domain) -> Result<[Mat<f64>; 2]> {
-        let map = regress(&other.codes, &frontal.codes, self.shift)?;
+        let map = ridge_regression(&other.codes, &frontal.codes, self.shift)?;
         Ok([product(map.as_ref(), frontal.dictionary.as_ref()), frontal.dictionary.clone()])
     }
 }
