@@ -1,11 +1,11 @@
 //! The steps of the paper's sections 2 and 3, in order.
 
-use crosspose_core::{Error, Fit, Fitted, PoseRegions, PoseRouter, PoseViews, Progress, Result, TrainingSet};
+use crosspose_core::{Error, Fit, Fitted, PoseRegions, PoseRouter, PoseViews, Progress, Report, Result, TrainingSet};
 use crosspose_linalg::Mat;
 
+use crate::model::{AamModel, Routing};
 use crate::objective::{Objective, TermWeights};
 use crate::params::Aam;
-use crate::recognition::{AamModel, Routing};
 use crate::training_pose::TrainingPose;
 
 impl Fit for Aam {
@@ -16,7 +16,8 @@ impl Fit for Aam {
     }
 
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<AamModel>> {
-        self.prepare(data, progress)?.fit_all(progress)
+        let prepared = self.prepare(data, progress)?;
+        if self.pairwise { prepared.fit_each_pair(progress) } else { prepared.fit_all(progress) }
     }
 }
 
@@ -34,7 +35,7 @@ impl Aam {
         Ok(Prepared { params: self.clone(), regions, router, poses })
     }
 
-    /// Learns a map for each of `poses`, beginning at `starts`. The objective sums over `pose_pairs`, each of which
+    /// Learns a model with a map for each of `poses`, beginning at `starts`. The objective sums over `pose_pairs`, each of which
     /// indexes a probe's pose and a gallery's.
     pub(crate) fn learn(
         &self,
@@ -47,21 +48,37 @@ impl Aam {
         if pose_pairs.iter().all(|&(a, b)| poses[a].view.pairs_with(&poses[b].view) == 0.0) {
             return Err(Error::NoCrossPosePairs);
         }
+        let (maps, report) = self.learn_maps(poses, pose_pairs, starts, progress)?;
+        let mut model = AamModel::new(self, routing);
+        model.add_maps(poses, &maps)?;
+        Ok(Fitted { model, report: self.with_settings(report, maps[0].ncols()) })
+    }
+
+    /// Minimises the objective over `pose_pairs`. Returns each pose's map, and the solver's report.
+    fn learn_maps(
+        &self,
+        poses: &[&TrainingPose],
+        pose_pairs: &[(usize, usize)],
+        starts: &[Mat<f64>],
+        progress: Progress<'_>,
+    ) -> Result<(Vec<Mat<f64>>, Report)> {
         let weights = TermWeights { manifold: self.manifold_weight(), compactness: self.alpha };
         let mut objective = Objective::new(poses);
         for (done, &(a, b)) in pose_pairs.iter().enumerate() {
             progress.step("pairing poses", done, pose_pairs.len())?;
             objective.add_pair(poses, a, b, weights); // eq. 2-4
         }
-        let (maps, report) = self.minimiser().solve(&objective, poses, starts, progress)?; // eq. 6
-        let model = AamModel::new(self, routing, poses, &maps)?; // eq. 7
-        let report = report
-            .with("dimension", maps[0].ncols())
+        self.minimiser().solve(&objective, poses, starts, progress) // eq. 6
+    }
+
+    /// Adds the mapped dimension and the terms' weights to a report.
+    fn with_settings(&self, report: Report, dimension: usize) -> Report {
+        report
+            .with("dimension", dimension)
             .with("alpha", self.alpha)
             .with("score alpha", self.score_alpha)
             .with("manifold weight", self.manifold_weight())
-            .with("unit length", self.unit_length);
-        Ok(Fitted { model, report })
+            .with("unit length", self.unit_length)
     }
 }
 
@@ -90,6 +107,24 @@ impl Prepared {
         let routing = Routing::ByPose(self.router.clone());
         let Fitted { model, report } = self.params.learn(&poses, &pose_pairs, &starts, routing, progress)?;
         Ok(Fitted { model, report: report.with("poses", self.regions.to_string()) })
+    }
+
+    /// The paper's model for every ordered pair of poses, as one model that picks among them by the samples' poses.
+    fn fit_each_pair(&self, progress: Progress<'_>) -> Result<Fitted<AamModel>> {
+        let pair_count = self.poses.len().pow(2);
+        let starts = self.starts(2);
+        let mut model = AamModel::new(&self.params, Routing::ByPair(self.router.clone()));
+        let mut dimension = 0;
+        for (done, (probe, gallery)) in self.ordered_pairs().enumerate() {
+            progress.step("learning each pair of poses", done, pair_count)?;
+            let poses = [&self.poses[probe], &self.poses[gallery]];
+            let (maps, _) = self.params.learn_maps(&poses, &[(0, 1)], &starts, Progress::SILENT)?;
+            model.add_maps(&poses, &maps)?;
+            dimension = dimension.max(maps[0].ncols());
+        }
+        let report = Report::default().with("solver", self.params.solver.name()).with("pose pairs", pair_count);
+        let report = self.params.with_settings(report, dimension).with("poses", self.regions.to_string());
+        Ok(Fitted { model, report })
     }
 
     /// Every probe pose with every gallery pose, its own included.

@@ -5,8 +5,8 @@
 //! alike. It scores a probe and a gallery row by how well their difference matches that of the probe's nearest
 //! training identity. **A model therefore holds the training samples' features.**
 //!
-//! [`Fit::fit`] learns one model for all training poses. [`Aam::prepare`] leads to the paper's model for any one pair
-//! of them, and [`Aam::fit_sides`] takes two sides with different features.
+//! [`Fit::fit`] learns one model for all training poses, or with [`Aam::paper`] one for each pair of them.
+//! [`Aam::prepare`] leads to the model of any single pair, and [`Aam::fit_sides`] takes two sides with different features.
 //!
 //! ```
 //! use crosspose_aam::{Aam, Fit, Mat, Matcher, Rows, Samples, Side, TrainingSet};
@@ -29,7 +29,9 @@
 
 mod association;
 mod fit;
+mod model;
 mod objective;
+mod pairwise;
 mod params;
 mod recognition;
 mod solver;
@@ -40,6 +42,6 @@ mod two_sides;
 
 pub use crosspose_core::{Error, Fit, Mat, Matcher, Rows, Samples, Side, TrainingSet};
 pub use fit::Prepared;
+pub use model::AamModel;
 pub use params::Aam;
-pub use recognition::AamModel;
 pub use solver::Solver;

@@ -1,14 +1,18 @@
 //! The method's parameters and their limits.
 
-use crosspose_core::{Error, Result, require_at_least, require_non_negative};
+use crosspose_core::{Error, Result, add_preset_key, require_at_least, require_non_negative, resolve_preset};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::solver::{Minimiser, Solver};
 
-/// AAM's parameters.
+/// AAM's parameters. When they are deserialised, the key `preset` with the value `paper` takes the keys that are not
+/// given from [`Self::paper`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+// With `remote`, the derives make inherent functions, which the trait implementations below call.
+#[serde(default, remote = "Self")]
+#[schemars(rename = "Aam", transform = add_preset_key)]
 pub struct Aam {
     /// The most values that a sample is mapped to, which is the paper's d'. Features are reduced to as many principal
     /// components.
@@ -21,6 +25,8 @@ pub struct Aam {
     pub manifold: bool,
     /// Scale mapped vectors to length 1. The paper does not.
     pub unit_length: bool,
+    /// Learn a model for each pair of poses, as the paper does. Otherwise each pose has one map for all its pairs.
+    pub pairwise: bool,
     /// How the objective is minimised.
     pub solver: Solver,
     /// How strongly the anchored solver holds to its start. It is relative to the objective's mean eigenvalue, and 2 by
@@ -40,6 +46,7 @@ impl Default for Aam {
             score_alpha: 2.0,
             manifold: true,
             unit_length: true,
+            pairwise: false,
             solver: Solver::Anchored,
             anchor: None,
             ridge: None,
@@ -48,7 +55,25 @@ impl Default for Aam {
     }
 }
 
+impl Serialize for Aam {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Aam {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        Self::deserialize(resolve_preset(deserializer, &Self::paper())?).map_err(D::Error::custom)
+    }
+}
+
 impl Aam {
+    /// The published method: d' = 400, α = 0.1 in training and in recognition, gradient descent, no scaling to unit
+    /// length, and a model for each pair of poses.
+    pub fn paper() -> Self {
+        Self { score_alpha: 0.1, unit_length: false, pairwise: true, solver: Solver::Descent, ..Self::default() }
+    }
+
     /// The weight of the manifold term in eq. 4 and 7.
     pub(crate) fn manifold_weight(&self) -> f64 {
         if self.manifold { 1.0 } else { 0.0 }

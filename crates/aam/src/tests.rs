@@ -5,8 +5,8 @@ use crosspose_core::{Progress, Vectors, View};
 use crosspose_linalg::{Mat, gather_rows, gram, product, stack_rows};
 use serde_json::{Value, from_value};
 
+use crate::model::Routing;
 use crate::objective::{Objective, TermWeights};
-use crate::recognition::Routing;
 use crate::solver::Minimiser;
 use crate::training_pose::TrainingPose;
 use crate::*;
@@ -143,7 +143,8 @@ fn the_score_equals_a_loop_over_eq_7() {
             Aam { score_alpha: 0.1, unit_length: false, ..Aam::default() },
             Routing::TwoSides { probe: unchanged(4), gallery: unchanged(3) },
         );
-        let model = AamModel::new(&params, routing, &[&a.pose(), &b.pose()], &maps).unwrap();
+        let mut model = AamModel::new(&params, routing);
+        model.add_maps(&[&a.pose(), &b.pose()], &maps).unwrap();
         let literal = Mat::from_fn(6, 5, |i, j| {
             let (s, r, alike) = (&probes.rows[i], &gallery.rows[j], a.alike(&probes.rows[i], None));
             let reference = step(a.associate(s, alike).unwrap(), b.associate(r, alike).unwrap(), &maps);
@@ -232,4 +233,71 @@ fn sides_of_different_dimension_recover_a_planted_link() {
     let model = Aam::default().fit_sides((a.subrows(0, 40), &names), (b.subrows(0, 40), &names)).unwrap().model;
     let found = scores(&model, &a.subrows(40, 20).to_owned(), &b.subrows(40, 20).to_owned());
     assert!((0..20).all(|probe| (0..20).all(|row| row == probe || found[(probe, probe)] < found[(probe, row)])));
+}
+
+const POSES: [f64; 3] = [-30.0, 0.0, 45.0];
+
+/// Scores samples whose poses cycle through [`POSES`].
+fn posed_scores(model: &AamModel, probes: &Mat<f64>, gallery: &Mat<f64>) -> Mat<f64> {
+    let encode = |side, x: &Mat<f64>| {
+        let poses: Vec<_> = (0..x.nrows()).map(|row| Some(POSES[row % 3])).collect();
+        model.encode(side, Samples::new(Vectors::from_f64(x.as_ref()).rows()).with_poses(&poses).unwrap()).unwrap()
+    };
+    model.distances(&encode(Side::Probe, probes), &encode(Side::Gallery, gallery)).unwrap().rows().to_f64()
+}
+
+#[test]
+fn a_pairwise_model_scores_each_two_samples_by_the_model_of_their_poses() {
+    let (probes, gallery) = (waves(7, 6, 1), waves(5, 6, 2));
+    // With 21 rows each identity has one image in each pose, and with 40 their counts differ.
+    for (rows, solver) in [(21, Solver::Descent), (40, Solver::Descent), (40, Solver::Whitened)] {
+        let x = waves(rows, 6, 0);
+        let poses: Vec<f64> = (0..rows).map(|row| POSES[row % 3]).collect();
+        let data = TrainingSet::new(x.as_ref(), (0..rows).map(|row| row % 7)).unwrap().with_poses(&poses).unwrap();
+        let params = Aam { solver, ..Aam::paper() };
+        let model = params.fit(&data).unwrap().model;
+        let found = posed_scores(&model, &probes, &gallery);
+
+        let prepared = params.prepare(&data, Progress::SILENT).unwrap();
+        let expected = Mat::from_fn(7, 5, |i, j| {
+            scores(&prepared.fit_pair(POSES[i % 3], POSES[j % 3]).unwrap().model, &probes, &gallery)[(i, j)]
+        });
+        assert!((&found - &expected).norm_max() < 1e-5 * expected.norm_max());
+
+        let templates = Vectors::zeros(1, model.template_width(Side::Gallery));
+        assert_eq!(model.mapped(templates.rows()), Err(Error::NoCommonSpace));
+    }
+}
+
+#[test]
+fn two_poses_that_share_no_identity_are_compared_by_their_start() {
+    let x = waves(24, 6, 0);
+    let poses: Vec<f64> = (0..24).map(|row| POSES[row % 3]).collect();
+    // Identities 0 to 3 are seen in the first two poses, and 4 to 7 in the last alone.
+    let identities = (0..24).map(|row| row % 4 + if row % 3 == 2 { 4 } else { 0 });
+    let data = TrainingSet::new(x.as_ref(), identities).unwrap().with_poses(&poses).unwrap();
+    let model = Aam { manifold: false, score_alpha: 1.0, ..Aam::paper() }.fit(&data).unwrap().model;
+    let found = posed_scores(&model, &x, &x);
+    let centred = |row: usize| {
+        let mean = |j| (row % 3..24).step_by(3).map(|other| x[(other, j)]).sum::<f64>() / 8.0;
+        (0..6).map(|j| x[(row, j)] - mean(j)).collect::<Row>()
+    };
+    assert!((found[(3, 5)] - squared(&minus(&centred(3), &centred(5)))).abs() < 1e-4);
+}
+
+#[test]
+fn the_paper_preset_is_a_key_that_other_keys_override() {
+    let read = |text: &str| serde_json::from_str::<Aam>(text);
+    assert_eq!(read(r#"{"preset": "paper"}"#).unwrap(), Aam::paper());
+    assert_eq!(
+        read(r#"{"unit_length": true, "preset": "paper", "alpha": 0.5}"#).unwrap(),
+        Aam { unit_length: true, alpha: 0.5, ..Aam::paper() }
+    );
+    assert_eq!(read(r#"{"preset": null, "alpha": 0.1}"#).unwrap(), Aam::default());
+    assert_eq!(read(&serde_json::to_string(&Aam::paper()).unwrap()).unwrap(), Aam::paper());
+    assert!(read(r#"{"preset": "best"}"#).unwrap_err().to_string().contains("expected `paper`"));
+
+    let schema = schemars::schema_for!(Aam).to_value();
+    assert_eq!(schema["properties"]["preset"]["enum"][0], "paper");
+    assert_eq!(schema["properties"]["score_alpha"]["default"], 2.0);
 }

@@ -6,8 +6,8 @@ use std::hash::Hash;
 use crosspose_core::{Error, Fit, Fitted, LinearMap, Progress, Result, TrainingSet, View, canonical_maps};
 use crosspose_linalg::{Mat, MatRef, scale_columns};
 
+use crate::model::{AamModel, Routing};
 use crate::params::Aam;
-use crate::recognition::{AamModel, Routing};
 use crate::training_pose::TrainingPose;
 
 /// The ridge of the CCA that gives the start, relative to the mean variance.

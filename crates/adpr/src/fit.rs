@@ -6,7 +6,7 @@ use crosspose_linalg::column_means;
 use crate::descriptor::Descriptor;
 use crate::metrics::learn_metrics;
 use crate::params::{Adpr, DEFAULT_DIMENSION};
-use crate::subspaces::{align_to_frontal, pose_subspaces, sample_geodesics};
+use crate::subspaces::{Bases, align_to_frontal, pose_subspaces, sample_geodesics, transport};
 
 impl Fit for Adpr {
     type Model = Projection;
@@ -27,10 +27,13 @@ impl Fit for Adpr {
 
 impl Adpr {
     /// Learns the descriptor of one block of features.
-    fn learn_block(&self, data: &TrainingSet<'_>, regions: &PoseRegions) -> Result<Descriptor> {
-        let poses = pose_subspaces(data, regions, self.dimension.unwrap_or(DEFAULT_DIMENSION))?; // section 2.1
+    fn learn_block(&self, data: &TrainingSet<'_>, regions: &PoseRegions, bases: Bases) -> Result<Descriptor> {
+        let mut poses = pose_subspaces(data, regions, self.dimension.unwrap_or(DEFAULT_DIMENSION))?; // section 2.1
+        if bases == Bases::Transported {
+            transport(&mut poses.bases)?;
+        }
         let mut path = sample_geodesics(&poses.bases, self.intermediates)?; // eq. 1-3
-        if self.alignment {
+        if bases == Bases::Aligned {
             path = align_to_frontal(&path, &poses.bases[regions.frontal()?]); // eq. 4-5
         }
         let sets = learn_metrics(path, &poses.span, data, self)?; // eq. 6-7
@@ -39,6 +42,16 @@ impl Adpr {
 
     /// Learns the descriptor of each block of features, in f64 and with its subspaces and metrics still apart.
     pub fn descriptors(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Vec<Descriptor>>> {
+        self.descriptors_with(if self.alignment { Bases::Aligned } else { Bases::Principal }, data, progress)
+    }
+
+    /// Learns the descriptor of each block of features, with `bases` in place of [`Self::alignment`].
+    pub fn descriptors_with(
+        &self,
+        bases: Bases,
+        data: &TrainingSet<'_>,
+        progress: Progress<'_>,
+    ) -> Result<Fitted<Vec<Descriptor>>> {
         self.check()?;
         let blocks = self.blocks.unwrap_or(1);
         if !data.width().is_multiple_of(blocks) {
@@ -55,7 +68,7 @@ impl Adpr {
         for block in 0..blocks {
             progress.step("learning subspaces and metrics", block, blocks)?;
             let features = data.columns(block * width..(block + 1) * width);
-            match self.learn_block(&features, &regions) {
+            match self.learn_block(&features, &regions, bases) {
                 Ok(descriptor) => descriptors.push(descriptor),
                 // One blank landmark should not stop the others from being used.
                 Err(error @ Error::NoVariation { .. }) => {
@@ -77,7 +90,7 @@ impl Adpr {
             .with("set metric", if self.concatenate { "concatenated" } else { "pooled" })
             .with("ridge", self.ridge)
             .with("blocks", blocks)
-            .with("aligned", self.alignment);
+            .with("aligned", bases == Bases::Aligned);
         Ok(Fitted { model: descriptors, report })
     }
 }

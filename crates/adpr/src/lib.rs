@@ -32,3 +32,4 @@ mod subspaces;
 pub use crosspose_core::{Error, Fit, Mat, Matcher, Rows, Samples, Side, TrainingSet};
 pub use descriptor::{Descriptor, SetMetric, SubspaceSet};
 pub use params::Adpr;
+pub use subspaces::Bases;

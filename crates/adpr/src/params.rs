@@ -1,17 +1,21 @@
 //! The method's parameters and their limits.
 
-use crosspose_core::{Error, Result, require_at_least, require_non_negative};
+use crosspose_core::{Error, Result, add_preset_key, require_at_least, require_non_negative, resolve_preset};
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// The paper's descriptor sizes imply subspaces of this dimension.
 pub(crate) const DEFAULT_DIMENSION: usize = 128;
 /// The limit on virtual subspaces, far above the point where more of them stop changing the result.
 const MAX_INTERMEDIATES: usize = 1000;
 
-/// ADPR's parameters.
+/// ADPR's parameters. When they are deserialised, the key `preset` with the value `paper` takes the keys that are not
+/// given from [`Self::paper`].
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
+// With `remote`, the derives make inherent functions, which the trait implementations below call.
+#[serde(default, remote = "Self")]
+#[schemars(rename = "Adpr", transform = add_preset_key)]
 pub struct Adpr {
     /// The dimension m of each subspace. By default the most that every pose can supply, up to 128.
     pub dimension: Option<usize>,
@@ -46,7 +50,25 @@ impl Default for Adpr {
     }
 }
 
+impl Serialize for Adpr {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        Self::serialize(self, serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Adpr {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        Self::deserialize(resolve_preset(deserializer, &Self::paper())?).map_err(D::Error::custom)
+    }
+}
+
 impl Adpr {
+    /// The published method: the concatenated descriptor, and no more of a ridge than lets a singular covariance be
+    /// inverted. The defaults of `dimension`, `intermediates` and `sets` are already those that the paper implies.
+    pub fn paper() -> Self {
+        Self { ridge: 1e-6, unfolded: true, ..Self::default() }
+    }
+
     /// Checks that each parameter is in range.
     pub(crate) fn validate(&self) -> Result<()> {
         if let Some(dimension) = self.dimension {

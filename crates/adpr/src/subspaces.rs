@@ -1,8 +1,19 @@
 //! Sections 2.1 and 2.2: a subspace for each pose, virtual ones between them, and their alignment.
 
 use crosspose_core::{Error, PoseRegions, Result, TrainingSet};
-use crosspose_linalg::{Geodesic, Mat, Pca, Span, align, join_columns};
+use crosspose_linalg::{Geodesic, Mat, Pca, Span, Svd, align, join_columns, product};
 use rayon::prelude::*;
+
+/// The basis that each subspace is given. A set's projections share a metric, so it matters how their bases correspond.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Bases {
+    /// Every basis is aligned to the frontal one, as ADPR does (eq. 4-5).
+    Aligned,
+    /// Each training pose keeps its principal components, which are carried along the geodesic to the next pose.
+    Principal,
+    /// The first pose's principal components are carried along the whole path, by parallel transport.
+    Transported,
+}
 
 /// The training poses' subspaces. Every later subspace lies in their span, so all further work is done in its
 /// coordinates, whatever the number of features.
@@ -30,6 +41,18 @@ pub(crate) fn pose_subspaces(data: &TrainingSet<'_>, regions: &PoseRegions, limi
     let Span { basis: span, coordinates } = Span::of(join_columns(&bases).as_ref())?;
     let bases = (0..bases.len()).map(|pose| coordinates.subcols(pose * dimension, dimension).to_owned()).collect();
     Ok(PoseSubspaces { span, bases })
+}
+
+/// Rotates each basis within its subspace to lie closest to the one before (orthogonal Procrustes). That is where
+/// parallel transport along their geodesic takes the one before.
+pub(crate) fn transport(bases: &mut [Mat<f64>]) -> Result<()> {
+    for pose in 1..bases.len() {
+        let overlap = product(bases[pose].transpose(), bases[pose - 1].as_ref());
+        let Svd { u, v, .. } = Svd::new(overlap.as_ref())?;
+        let rotation = product(u.as_ref(), v.transpose());
+        bases[pose] = product(bases[pose].as_ref(), rotation.as_ref());
+    }
+    Ok(())
 }
 
 /// Eq. 1-3: the poses' subspaces in order, with `intermediates` evenly spaced between each two.

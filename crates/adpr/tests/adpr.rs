@@ -1,8 +1,8 @@
 //! ADPR against the NumPy reference (xtask/python/reference.py; the fixture names the version).
 
-use crosspose_adpr::{Adpr, Descriptor};
+use crosspose_adpr::{Adpr, Bases, Descriptor};
 use crosspose_core::*;
-use crosspose_linalg::{gram, join_columns, product};
+use crosspose_linalg::{Eigen, gram, join_columns, product};
 use crosspose_metric::Kissme;
 use serde_json::{Value, from_value};
 
@@ -130,4 +130,29 @@ fn unusable_poses_and_parameters_are_errors() {
     ] {
         assert!(matches!(params.fit(&fixture.data()), Err(Error::Parameter { .. })));
     }
+}
+
+#[test]
+fn transported_bases_do_not_turn_within_their_subspaces() {
+    let fixture = Fixture::load();
+    let params = Adpr { dimension: Some(4), intermediates: 2, sets: 1, ..Adpr::default() };
+    let descriptor = params.descriptors_with(Bases::Transported, &fixture.data(), Progress::SILENT).unwrap().model;
+    // Transport is parallel exactly when the overlap of each basis with the next is symmetric and positive.
+    for neighbours in descriptor[0].sets[0].subspaces.windows(2) {
+        let overlap = product(neighbours[0].transpose(), neighbours[1].as_ref());
+        assert!((&overlap - overlap.transpose()).norm_max() < 1e-10);
+        assert!(Eigen::symmetric(overlap.as_ref()).unwrap().values.iter().all(|&cosine| cosine > 0.0));
+    }
+}
+
+#[test]
+fn the_paper_preset_is_a_key_that_other_keys_override() {
+    let read = |text: &str| serde_json::from_str::<Adpr>(text).unwrap();
+    assert_eq!(read(r#"{"preset": "paper"}"#), Adpr::paper());
+    assert_eq!(read(r#"{"ridge": 0.03, "preset": "paper"}"#), Adpr { unfolded: true, ..Adpr::default() });
+    assert_eq!(read("{}"), Adpr::default());
+    assert_eq!(schemars::schema_for!(Adpr).to_value()["properties"]["preset"]["enum"][0], "paper");
+
+    let Fitted { model, report } = Adpr::paper().fit(&Fixture::load().data()).unwrap();
+    assert_eq!(report.get("unfolded values"), Some(&model.template_width(Side::Probe).into()));
 }

@@ -40,6 +40,10 @@ pub enum Error {
     NothingLearned,
     #[error("the model collapsed: its maps keep {kept:.1e} of the variance; raise `anchor`, or lower `iterations`")]
     Collapsed { kept: f64 },
+    #[error(
+        "a model for each pair of poses has no one space to map samples to; compare them by distance, or turn `pairwise` off"
+    )]
+    NoCommonSpace,
     /// A parameter is out of range. `name` is its key, in snake case.
     #[error("`{name}` is {value}, but must be {bound}")]
     Parameter { name: &'static str, value: f64, bound: String },

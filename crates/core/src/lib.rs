@@ -18,6 +18,7 @@ mod error;
 mod fit;
 mod linear_map;
 mod matcher;
+mod preset;
 mod projection;
 mod regions;
 mod report;
@@ -33,6 +34,7 @@ pub use error::{Error, MAX_MAGNITUDE, Result, require_at_least, require_non_nega
 pub use fit::{Fit, Fitted, Progress, Step};
 pub use linear_map::LinearMap;
 pub use matcher::{Matcher, Samples, Side, Templates, check_values};
+pub use preset::{add_preset_key, resolve_preset};
 pub use projection::Projection;
 pub use regions::{PoseRegions, SAME_POSE, wrap_degrees};
 pub use report::{Report, Setting, Value};
