@@ -1,10 +1,10 @@
 //! PCA, FLDA, CCA and PLS against scikit-learn (the fixture names the version), and each other method against the
 //! property that defines it.
 
-use crosspose_adpr::Adpr;
+use crosspose_adpr::{Adpr, Bases};
 use crosspose_baselines::*;
 use crosspose_core::*;
-use crosspose_linalg::{Cholesky, add_ridge, centred, column_means, dot, gather_rows, gram, product};
+use crosspose_linalg::{centred, column_means, dot, gather_rows, gram};
 use serde_json::{Value, from_value};
 
 struct Labelled {
@@ -229,19 +229,18 @@ fn coupled_dictionaries_lower_their_objectives_and_recover_a_planted_link() {
 }
 
 #[test]
-fn dpfd_compares_the_projectors_onto_its_transformed_projections() {
+fn dpfd_compares_the_weighted_projectors_onto_its_transformed_projections() {
     let (set, params) = (
         Labelled::planted(0..12),
         Adpr { dimension: Some(6), intermediates: 0, sets: 1, alignment: false, ..Adpr::default() },
     );
-    let descriptor = params.descriptors(&set.data(), Progress::SILENT).unwrap().model.remove(0);
+    let descriptor =
+        params.descriptors_with(Bases::Transported, &set.data(), Progress::SILENT).unwrap().model.remove(0);
     let projector = |row: usize| {
         let sets = &descriptor.sets[0];
         let transformed = |subspace: &Mat<f64>| set.x.subrows(row, 1) * &descriptor.span * subspace * &sets.factor;
         let y = crosspose_linalg::stack_rows(&sets.subspaces.iter().map(transformed).collect::<Vec<_>>());
-        let mut products = gram(y.transpose());
-        add_ridge(&mut products, 1e-12);
-        product(y.transpose(), Cholesky::new(products).unwrap().solve(y.as_ref()).as_ref())
+        gram(y.as_ref()) / y.squared_norm_l2()
     };
     let model =
         Dpfd { dimension: Some(6), intermediates: 0, sets: 1, ..Dpfd::default() }.fit(&set.data()).unwrap().model;
@@ -250,7 +249,7 @@ fn dpfd_compares_the_projectors_onto_its_transformed_projections() {
     assert_eq!(explicit.width(), 6 * 7 / 2);
     for (a, b) in [(0, 1), (3, 70), (66, 20)] {
         let apart = projector(a) - projector(b);
-        assert!((f64::from(distances.row(a)[b]) - dot(apart.as_ref(), apart.as_ref()) / 2.0).abs() < 0.01);
+        assert!((f64::from(distances.row(a)[b]) - dot(apart.as_ref(), apart.as_ref()) / 2.0).abs() < 1e-5);
         assert!(
             (distances.row(a)[b] - crosspose_search::squared_distance(explicit.row(a), explicit.row(b))).abs() < 1e-5
         );

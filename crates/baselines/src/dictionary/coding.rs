@@ -3,11 +3,12 @@
 use crosspose_core::{
     Fitted, LinearMap, PoseRouter, Progress, Report, Result, TrainingSet, require_at_least, require_non_negative,
 };
-use crosspose_linalg::{Mat, gather_rows};
+use crosspose_linalg::gather_rows;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::domain::Domain;
+use super::link::Coupling;
 use super::model::DictionaryModel;
 use crate::frontal::FrontalPairs;
 
@@ -21,7 +22,7 @@ pub struct SparseCoding {
     pub sparsity: f64,
     /// The weight of the link between the two codes.
     pub alpha: f64,
-    /// A penalty on the size of the link, relative to the samples' mean variance.
+    /// How strongly the dictionaries and their link are held to their start. It is relative to the samples' mean variance.
     pub ridge: f64,
     /// The number of rounds of updating codes, dictionaries and link.
     pub iterations: usize,
@@ -36,15 +37,6 @@ impl Default for SparseCoding {
     }
 }
 
-/// How a method ties the two domains' codes together.
-pub(super) trait Link {
-    /// Updates the link, and then both domains' codes. Returns the link's part of the objective.
-    fn update(&mut self, other: &mut Domain, frontal: &mut Domain) -> Result<f64>;
-
-    /// The maps from each domain's codes to the space where they are compared.
-    fn outputs(&self, other: &Domain, frontal: &Domain) -> Result<[Mat<f64>; 2]>;
-}
-
 impl SparseCoding {
     /// Checks that each setting is in range.
     pub(super) fn check(&self) -> Result<()> {
@@ -56,35 +48,35 @@ impl SparseCoding {
         Ok(())
     }
 
-    /// Updates the link, the codes and the dictionaries in turn. `new_link` is given the ridge in absolute terms.
-    pub(super) fn fit<L: Link>(
+    /// Updates the link, the codes and the dictionaries in turn.
+    pub(super) fn fit<C: Coupling>(
         &self,
         data: &TrainingSet<'_>,
         progress: Progress<'_>,
-        new_link: impl FnOnce(f64) -> L,
     ) -> Result<Fitted<DictionaryModel>> {
         let regions = data.regions()?;
         let pca = data.unit_variance_pca(self.dimension)?;
         let reduced = pca.project(data.samples());
         let FrontalPairs { frontal, others, mates } = FrontalPairs::new(reduced.as_ref(), data, &regions)?;
-        let mut frontal = Domain::new(&gather_rows(frontal.as_ref(), &mates), self.sparsity);
-        let mut other = Domain::new(&others, self.sparsity);
+        let shift = self.ridge * mates.len() as f64 / pca.dimension() as f64;
+        let mut frontal = Domain::new(&gather_rows(frontal.as_ref(), &mates), self.sparsity, shift);
+        let mut other = Domain::new(&others, self.sparsity, shift);
 
-        let mut link = new_link(self.ridge * mates.len() as f64 / pca.dimension() as f64);
         let mut objective = Vec::new();
         for iteration in 0..self.iterations {
             progress.step("learning dictionaries", iteration, self.iterations)?;
-            let link_loss = link.update(&mut other, &mut frontal)?;
+            let link = C::fit_link(&other, &frontal, shift)?;
+            link.update_codes(self.alpha, &mut other, &mut frontal);
             other.update_dictionary();
             frontal.update_dictionary();
-            objective.push(link_loss + other.loss() + frontal.loss());
+            objective.push(other.loss() + frontal.loss() + self.alpha * link.loss(&other, &frontal, shift));
         }
-        let [from_other, from_frontal] = link.outputs(&other, &frontal)?;
+        let outputs = C::outputs(C::fit_link(&other, &frontal, shift)?, &frontal);
         let mut model = DictionaryModel {
             router: PoseRouter::fit(LinearMap::from_pca(&pca)?, reduced.as_ref(), &regions)?,
             frontal_region: regions.frontal()?,
-            other: other.into_coder(&from_other)?,
-            frontal: frontal.into_coder(&from_frontal)?,
+            other: other.into_coder(&outputs.other)?,
+            frontal: frontal.into_coder(&outputs.frontal)?,
             metric: None,
         };
         if self.kissme {

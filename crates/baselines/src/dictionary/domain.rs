@@ -1,26 +1,38 @@
 //! The dictionary and sparse codes of one domain: the frontal samples, or all the others.
 
 use crosspose_core::{LinearMap, Result, Rows, Vectors};
-use crosspose_linalg::{Mat, add_product, add_scaled, centred, column_means, gram, product, scaled};
+use crosspose_linalg::{Mat, add_product, add_ridge, add_scaled, centred, column_means, gram, product, scaled};
 use serde::{Deserialize, Serialize};
 
-use super::regression::{lasso, squared_error};
+use super::regression::{lasso, squared_distance_to_identity, squared_error};
 
 /// Centred samples, with a dictionary that has a row for each atom and a code for each sample.
+///
+/// The dictionary is held near the principal axes, which here are the identity matrix. A free one would move all its
+/// atoms into the span of the few training samples, and could not code new identities.
 pub(super) struct Domain {
     mean: Vec<f64>,
     samples: Mat<f64>,
     pub dictionary: Mat<f64>,
     pub codes: Mat<f64>,
     sparsity: f64,
+    /// The weight of holding the dictionary near the principal axes.
+    shift: f64,
 }
 
 impl Domain {
     /// Starts from the principal axes, so that the result does not depend on the order of the samples.
-    pub fn new(samples: &Mat<f64>, sparsity: f64) -> Self {
+    pub fn new(samples: &Mat<f64>, sparsity: f64, shift: f64) -> Self {
         let mean = column_means(samples.as_ref());
         let samples = centred(samples.as_ref(), &mean);
-        Self { dictionary: Mat::identity(mean.len(), mean.len()), codes: samples.clone(), mean, samples, sparsity }
+        Self {
+            dictionary: Mat::identity(mean.len(), mean.len()),
+            codes: samples.clone(),
+            mean,
+            samples,
+            sparsity,
+            shift,
+        }
     }
 
     /// Recodes the samples to lower this domain's loss plus `alpha |codes map - target|²`.
@@ -34,8 +46,10 @@ impl Domain {
 
     /// Refits one atom at a time, each no longer than 1 (Mairal et al., 2009, algorithm 2).
     pub fn update_dictionary(&mut self) {
-        let code_gram = gram(self.codes.as_ref());
-        let correlations = product(self.codes.transpose(), self.samples.as_ref());
+        let mut code_gram = gram(self.codes.as_ref());
+        let mut correlations = product(self.codes.transpose(), self.samples.as_ref());
+        add_ridge(&mut code_gram, self.shift);
+        add_ridge(&mut correlations, self.shift);
         for index in (0..code_gram.nrows()).filter(|&index| code_gram[(index, index)] > 0.0) {
             let step = code_gram[(index, index)].recip();
             let mut atom = self.dictionary.subrows(index, 1).to_owned();
@@ -46,9 +60,11 @@ impl Domain {
         }
     }
 
-    /// `|samples - codes dictionary|² + sparsity |codes|₁`.
+    /// `|samples - codes dictionary|² + sparsity |codes|₁ + shift |dictionary - I|²`.
     pub fn loss(&self) -> f64 {
-        squared_error(&self.codes, &self.dictionary, &self.samples) + self.sparsity * self.codes.norm_l1()
+        squared_error(&self.codes, &self.dictionary, &self.samples)
+            + self.sparsity * self.codes.norm_l1()
+            + self.shift * squared_distance_to_identity(&self.dictionary)
     }
 
     /// Keeps what new samples need. `output` maps a code to the space where samples are compared.

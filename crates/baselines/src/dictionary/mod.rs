@@ -3,6 +3,7 @@
 mod cfdl;
 mod coding;
 mod domain;
+mod link;
 mod model;
 mod regression;
 mod scdl;

@@ -1,7 +1,7 @@
 //! Least squares with an L2 penalty (ridge regression) and with an L1 penalty (the lasso).
 
 use crosspose_core::Result;
-use crosspose_linalg::{Cholesky, Mat, MatRef, add_product, add_ridge, gram, product};
+use crosspose_linalg::{Cholesky, Mat, MatRef, add_product, add_ridge, add_scaled, gram, product};
 use rayon::prelude::*;
 
 /// The most passes that coordinate descent makes over a code.
@@ -16,11 +16,19 @@ pub(super) fn squared_error(from: &Mat<f64>, map: &Mat<f64>, to: &Mat<f64>) -> f
     residual.squared_norm_l2()
 }
 
-/// The `W` that minimises `|to - from W|² + shift |W|²`.
-pub(super) fn ridge_regression(from: &Mat<f64>, to: &Mat<f64>, shift: f64) -> Result<Mat<f64>> {
+/// `|matrix - I|²`, for a square matrix.
+pub(super) fn squared_distance_to_identity(matrix: &Mat<f64>) -> f64 {
+    let mut difference = matrix.clone();
+    add_ridge(&mut difference, -1.0);
+    difference.squared_norm_l2()
+}
+
+/// The `W` that minimises `|to - from W|² + shift |W - prior|²`.
+pub(super) fn ridge_regression(from: &Mat<f64>, to: &Mat<f64>, shift: f64, prior: &Mat<f64>) -> Result<Mat<f64>> {
     let mut normal_matrix = gram(from.as_ref());
     add_ridge(&mut normal_matrix, shift);
-    let right_side = product(from.transpose(), to.as_ref());
+    let mut right_side = product(from.transpose(), to.as_ref());
+    add_scaled(right_side.as_mut(), shift, prior.as_ref());
     Ok(Cholesky::new(normal_matrix)?.solve(right_side.as_ref()))
 }
 

@@ -6,13 +6,14 @@ use crosspose_linalg::{Mat, product};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::coding::{Link, SparseCoding};
+use super::coding::SparseCoding;
 use super::domain::Domain;
+use super::link::{Coupling, Link};
 use super::model::DictionaryModel;
-use super::regression::{ridge_regression, squared_error};
+use super::regression::ridge_regression;
 
 /// Semi-coupled dictionary learning: a linear map `W` predicts the frontal code from the other. The link's cost is
-/// `alpha (|frontal codes - other codes W|² + ridge |W|²)`. Samples are compared as synthesised frontal features.
+/// `alpha (|frontal codes - other codes W|² + ridge |W - I|²)`. Samples are compared as synthesised frontal features.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Scdl {
@@ -21,25 +22,16 @@ pub struct Scdl {
     pub coding: SparseCoding,
 }
 
-/// SCDL's link, which predicts one code from the other.
-struct Prediction {
-    alpha: f64,
-    /// The ridge in absolute terms.
-    shift: f64,
-}
-
-impl Link for Prediction {
-    fn update(&mut self, other: &mut Domain, frontal: &mut Domain) -> Result<f64> {
-        let map = ridge_regression(&other.codes, &frontal.codes, self.shift)?;
-        other.update_codes(self.alpha, &map, &frontal.codes);
-        let predicted = product(other.codes.as_ref(), map.as_ref());
-        frontal.update_codes(self.alpha, &Mat::identity(map.ncols(), map.ncols()), &predicted);
-        Ok(self.alpha * (squared_error(&other.codes, &map, &frontal.codes) + self.shift * map.squared_norm_l2()))
+impl Coupling for Scdl {
+    fn fit_link(other: &Domain, frontal: &Domain, shift: f64) -> Result<Link> {
+        let atoms = frontal.codes.ncols();
+        let identity = Mat::identity(atoms, atoms);
+        let prediction = ridge_regression(&other.codes, &frontal.codes, shift, &identity)?;
+        Ok(Link { other: prediction, frontal: identity })
     }
 
-    fn outputs(&self, other: &Domain, frontal: &Domain) -> Result<[Mat<f64>; 2]> {
-        let map = ridge_regression(&other.codes, &frontal.codes, self.shift)?;
-        Ok([product(map.as_ref(), frontal.dictionary.as_ref()), frontal.dictionary.clone()])
+    fn outputs(link: Link, frontal: &Domain) -> Link {
+        Link { other: product(link.other.as_ref(), frontal.dictionary.as_ref()), frontal: frontal.dictionary.clone() }
     }
 }
 
@@ -52,6 +44,6 @@ impl Fit for Scdl {
 
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<DictionaryModel>> {
         self.check()?;
-        self.coding.fit(data, progress, |shift| Prediction { alpha: self.coding.alpha, shift })
+        self.coding.fit::<Self>(data, progress)
     }
 }
