@@ -28,7 +28,8 @@ impl Fit for Adpr {
 impl Adpr {
     /// Learns the descriptor of one block of features.
     fn learn_block(&self, data: &TrainingSet<'_>, regions: &PoseRegions, bases: Bases) -> Result<Descriptor> {
-        let mut poses = pose_subspaces(data, regions, self.dimension.unwrap_or(DEFAULT_DIMENSION))?; // section 2.1
+        let dimension = self.dimension.unwrap_or(DEFAULT_DIMENSION);
+        let mut poses = pose_subspaces(data.samples(), regions, dimension, bases)?; // section 2.1
         if bases == Bases::Transported {
             transport(&mut poses.bases)?;
         }
@@ -36,7 +37,7 @@ impl Adpr {
         if bases == Bases::Aligned {
             path = align_to_frontal(&path, &poses.bases[regions.frontal()?]); // eq. 4-5
         }
-        let sets = learn_metrics(path, &poses.span, data, self)?; // eq. 6-7
+        let sets = learn_metrics(path, &poses, data, self)?; // eq. 6-7
         Ok(Descriptor { span: poses.span, sets })
     }
 

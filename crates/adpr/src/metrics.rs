@@ -2,32 +2,47 @@
 
 use crosspose_core::{ClassSums, PairScatter, Result, TrainingSet};
 use crosspose_linalg::{
-    Mat, MatRef, Pca, add_product, add_scaled, column_means, congruence, gram, join_columns, product, psd_factor,
-    scale_columns, scaled,
+    Mat, MatRef, add_product, add_scaled, congruence, gram, join_columns, product, psd_factor, scale_columns, scaled,
+    tabulate,
 };
 use crosspose_metric::kissme_factor;
 use rayon::prelude::*;
 
 use crate::descriptor::{SetMetric, SubspaceSet};
 use crate::params::Adpr;
+use crate::subspaces::PoseSubspaces;
 
 /// Cuts the path of subspaces into sets, and learns the metric of eq. 6-7 for each.
 pub(crate) fn learn_metrics(
     path: Vec<Mat<f64>>,
-    span: &Mat<f64>,
+    poses: &PoseSubspaces,
     data: &TrainingSet<'_>,
     params: &Adpr,
 ) -> Result<Vec<SubspaceSet>> {
-    let moments = Moments::new(data, span);
     let metric = if params.concatenate { SetMetric::Concatenated } else { SetMetric::Pooled };
+    // Projecting few samples costs less than transforming their scatter matrices.
+    let are_few = poses.samples.nrows() <= 2 * poses.samples.ncols();
+    let moments = (params.concatenate || !are_few).then(|| Moments::new(poses, data));
     let learn = |subspaces: Vec<Mat<f64>>| {
-        let factor = match metric {
-            SetMetric::Pooled => kissme_factor(&moments.pooled(&subspaces), params.ridge)?,
-            SetMetric::Concatenated => moments.concatenated_factor(&subspaces, params.ridge)?,
+        let factor = match (&moments, metric) {
+            (None, _) => kissme_factor(&pooled_scatter(poses, data, &subspaces), params.ridge)?,
+            (Some(moments), SetMetric::Pooled) => kissme_factor(&moments.pooled(&subspaces), params.ridge)?,
+            (Some(moments), SetMetric::Concatenated) => moments.concatenated_factor(&subspaces, params.ridge)?,
         };
         Ok(SubspaceSet { subspaces, metric, factor })
     };
     split_evenly(path, params.sets).into_par_iter().map(learn).collect()
+}
+
+/// The pair scatter of the samples' projections on all of `subspaces`, taken as so many more samples.
+fn pooled_scatter(poses: &PoseSubspaces, data: &TrainingSet<'_>, subspaces: &[Mat<f64>]) -> PairScatter {
+    let (rows, width) = poses.samples.shape();
+    let samples = tabulate(rows, width, |i, j| poses.samples[(i, j)] + poses.mean[(0, j)]);
+    let mut projections = Mat::zeros(subspaces.len() * rows, subspaces[0].ncols());
+    for (index, subspace) in subspaces.iter().enumerate() {
+        add_product(projections.as_mut().subrows_mut(index * rows, rows), 1.0, samples.as_ref(), subspace.as_ref());
+    }
+    PairScatter::of_rows(projections.as_ref(), &data.identities().repeat(subspaces.len()), data.identity_count())
 }
 
 /// At most `count` consecutive runs of `items`, whose lengths differ by at most one. The longer ones come first.
@@ -50,21 +65,20 @@ struct Moments {
 }
 
 impl Moments {
-    fn new(data: &TrainingSet<'_>, span: &Mat<f64>) -> Self {
-        let frame = Pca { mean: column_means(data.samples()), basis: span.clone(), variances: Vec::new() };
-        let x = frame.project(data.samples());
+    fn new(poses: &PoseSubspaces, data: &TrainingSet<'_>) -> Self {
+        let x = &poses.samples;
         let pairs = PairScatter::of_rows(x.as_ref(), data.identities(), data.identity_count());
         let mut total = scaled(pairs.matched.as_ref(), 1.0 / data.len() as f64);
         add_scaled(total.as_mut(), 1.0 / data.len() as f64, pairs.mismatched.as_ref());
         Self {
-            mean: product(MatRef::from_row_major_slice(&frame.mean, 1, data.width()), span.as_ref()),
+            mean: poses.mean.clone(),
             classes: ClassSums::new(x.as_ref(), data.identities(), data.identity_count()),
             pairs,
             total,
         }
     }
 
-    /// The pair scatter of the samples' projections on all of `subspaces`, taken as so many more samples.
+    /// [`pooled_scatter`] in closed form, with no pass over the samples.
     ///
     /// A projection differs from its identity's pooled mean in two ways that add up independently: as the sample
     /// differs from its identity's mean, and as the subspace differs from the set's mean subspace.

@@ -1,7 +1,7 @@
 //! Sections 2.1 and 2.2: a subspace for each pose, virtual ones between them, and their alignment.
 
-use crosspose_core::{Error, PoseRegions, Result, TrainingSet};
-use crosspose_linalg::{Geodesic, Mat, Pca, Span, Svd, align, join_columns, product};
+use crosspose_core::{Error, PoseRegions, Result};
+use crosspose_linalg::{Geodesic, Mat, MatRef, Pca, Span, Svd, align, centred, column_means, join_columns, product};
 use rayon::prelude::*;
 
 /// The basis that each subspace is given. A set's projections share a metric, so it matters how their bases correspond.
@@ -15,32 +15,72 @@ pub enum Bases {
     Transported,
 }
 
-/// The training poses' subspaces. Every later subspace lies in their span, so all further work is done in its
-/// coordinates, whatever the number of features.
+/// The training poses' subspaces and samples, in the coordinates of a space that holds all those subspaces. Every
+/// later subspace lies in it too, so further work does not depend on the number of features.
 pub(crate) struct PoseSubspaces {
-    /// Orthonormal columns, with a row for each feature.
+    /// An orthonormal basis of that space, with a row for each feature.
     pub span: Mat<f64>,
     /// A basis for each pose, in order of angle, with a row for each column of `span`.
     pub bases: Vec<Mat<f64>>,
+    /// The centred samples, as rows.
+    pub samples: Mat<f64>,
+    /// The mean sample, as a single row.
+    pub mean: Mat<f64>,
 }
 
 /// PCA of each pose, to the largest dimension up to `limit` that all of them have.
-pub(crate) fn pose_subspaces(data: &TrainingSet<'_>, regions: &PoseRegions, limit: usize) -> Result<PoseSubspaces> {
+pub(crate) fn pose_subspaces(
+    x: MatRef<'_, f64>,
+    regions: &PoseRegions,
+    limit: usize,
+    choice: Bases,
+) -> Result<PoseSubspaces> {
+    let mean = column_means(x);
+    // The signs of principal components are fixed among the features, and only `Principal` depends on them.
+    let (span, bases, samples) = if choice != Bases::Principal && suits_sample_space(x, regions, limit) {
+        let Span { basis: span, coordinates } = Span::of(centred(x, &mean).transpose())?;
+        let samples = coordinates.transpose().to_owned();
+        (span, principal_components(samples.as_ref(), regions, limit)?, samples)
+    } else {
+        let (span, bases) = in_common_span(principal_components(x, regions, limit)?)?;
+        let projection = Pca { mean: mean.clone(), basis: span, variances: Vec::new() };
+        let samples = projection.project(x);
+        (projection.basis, bases, samples)
+    };
+    let mean = product(MatRef::from_row_major_slice(&mean, 1, mean.len()), span.as_ref());
+    Ok(PoseSubspaces { span, bases, samples, mean })
+}
+
+/// Whether the samples' own span is the cheaper space to work in. It is if they are fewer than the features, and not
+/// many more than the dimensions of all the subspaces together.
+fn suits_sample_space(x: MatRef<'_, f64>, regions: &PoseRegions, limit: usize) -> bool {
+    let dimension = regions.members().iter().map(|rows| rows.len() - 1).fold(limit, usize::min);
+    x.nrows() < x.ncols() && 2 * x.nrows() <= 3 * regions.members().len() * dimension
+}
+
+/// Each pose's leading principal components: as many as all of them have, up to `limit`.
+fn principal_components(x: MatRef<'_, f64>, regions: &PoseRegions, limit: usize) -> Result<Vec<Mat<f64>>> {
     let pca_basis = |(rows, &pose): (&Vec<usize>, &f64)| {
-        let pca = Pca::of_rows(data.samples(), rows, limit)?;
+        let pca = Pca::of_rows(x, rows, limit)?;
         if pca.dimension() == 0 { Err(Error::NoVariation { pose: Some(pose) }) } else { Ok(pca.basis) }
     };
+    // Collected in order first, so that it is always the first pose's error that is reported.
     let bases: Vec<Result<Mat<f64>>> = regions.members().par_iter().zip(regions.centres()).map(pca_basis).collect();
     let mut bases = bases.into_iter().collect::<Result<Vec<_>>>()?;
     let dimension = bases.iter().map(Mat::ncols).min().unwrap_or(0);
-    bases.iter_mut().for_each(|basis| basis.truncate(data.width(), dimension));
+    bases.iter_mut().for_each(|basis| basis.truncate(x.ncols(), dimension));
+    Ok(bases)
+}
 
-    if bases.len() * dimension >= data.width() {
-        return Ok(PoseSubspaces { span: Mat::identity(data.width(), data.width()), bases });
+/// An orthonormal basis that holds all of `bases`, and each of them in its coordinates.
+fn in_common_span(bases: Vec<Mat<f64>>) -> Result<(Mat<f64>, Vec<Mat<f64>>)> {
+    let (width, dimension) = bases[0].shape();
+    if bases.len() * dimension >= width {
+        return Ok((Mat::identity(width, width), bases));
     }
     let Span { basis: span, coordinates } = Span::of(join_columns(&bases).as_ref())?;
     let bases = (0..bases.len()).map(|pose| coordinates.subcols(pose * dimension, dimension).to_owned()).collect();
-    Ok(PoseSubspaces { span, bases })
+    Ok((span, bases))
 }
 
 /// Rotates each basis within its subspace to lie closest to the one before (orthogonal Procrustes). That is where

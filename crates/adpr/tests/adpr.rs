@@ -156,3 +156,19 @@ fn the_paper_preset_is_a_key_that_other_keys_override() {
     let Fitted { model, report } = Adpr::paper().fit(&Fixture::load().data()).unwrap();
     assert_eq!(report.get("unfolded values"), Some(&model.template_width(Side::Probe).into()));
 }
+
+#[test]
+fn features_that_add_nothing_change_no_distance() {
+    // Repeating the features lets them outnumber the samples, so that the fit works in the samples' span.
+    let fixture = Fixture::load();
+    let (rows, width) = fixture.x.shape();
+    let copies = rows / width + 1;
+    let wide = Mat::from_fn(rows, copies * width, |i, j| fixture.x[(i, j % width)] / (copies as f64).sqrt());
+    let data = fixture.data();
+    for concatenate in [false, true] {
+        let params = Adpr { concatenate, ..Adpr::default() };
+        let [expected, found] = [&data, &data.with_samples(wide.as_ref())]
+            .map(|data| distances(product(data.samples(), describe(&params, data).folded().unwrap().as_ref())));
+        assert!(relative_error(&found, &expected) < 1e-9);
+    }
+}

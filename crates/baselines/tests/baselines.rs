@@ -255,3 +255,26 @@ fn dpfd_compares_the_weighted_projectors_onto_its_transformed_projections() {
         );
     }
 }
+
+#[test]
+fn a_stored_dpfd_model_with_no_weights_orthonormalises_its_projections() {
+    let set = Labelled::planted(0..12);
+    let params = Dpfd { dimension: Some(6), intermediates: 0, sets: 1, ..Dpfd::default() };
+    let mut stored = serde_json::to_value(params.fit(&set.data()).unwrap().model).unwrap();
+    stored.as_object_mut().unwrap().remove("weighted").unwrap();
+    let model: DpfdModel = serde_json::from_str(&stored.to_string()).unwrap();
+    assert_eq!(serde_json::to_value(&model).unwrap(), stored);
+    let y = Rows::new(&set.encode(&model).row(0)[..3 * 6], 6).to_f64();
+    assert!((gram(y.transpose()) - Mat::<f64>::identity(3, 3)).norm_max() < 0.01);
+}
+
+#[test]
+fn coupled_dictionaries_keep_directions_that_the_frontal_training_samples_lack() {
+    // Three identities span two of the eight directions.
+    let (set, unseen) = (Labelled::planted(0..3), Labelled::planted(100..120));
+    for model in [Scdl::default().fit(&set.data()).unwrap().model, Cfdl::default().fit(&set.data()).unwrap().model] {
+        let gallery = unseen.encode(&model).rows().select(&unseen.rows_at(0.0)).rows().to_f64();
+        let energies = crosspose_linalg::Eigen::symmetric(gram(gallery.as_ref()).as_ref()).unwrap().values;
+        assert!(energies[3] > 0.05 * energies[0], "{energies:?}");
+    }
+}
