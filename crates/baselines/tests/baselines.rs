@@ -1,10 +1,10 @@
 //! PCA, FLDA, CCA and PLS against scikit-learn (the fixture names the version), and each other method against the
 //! property that defines it.
 
-use crosspose_adpr::Adpr;
+use crosspose_adpr::{Adpr, Bases};
 use crosspose_baselines::*;
 use crosspose_core::*;
-use crosspose_linalg::{Cholesky, add_ridge, centred, column_means, dot, gather_rows, gram, product};
+use crosspose_linalg::{centred, column_means, dot, gather_rows, gram};
 use serde_json::{Value, from_value};
 
 struct Labelled {
@@ -229,19 +229,18 @@ fn coupled_dictionaries_lower_their_objectives_and_recover_a_planted_link() {
 }
 
 #[test]
-fn dpfd_compares_the_projectors_onto_its_transformed_projections() {
+fn dpfd_compares_the_weighted_projectors_onto_its_transformed_projections() {
     let (set, params) = (
         Labelled::planted(0..12),
         Adpr { dimension: Some(6), intermediates: 0, sets: 1, alignment: false, ..Adpr::default() },
     );
-    let descriptor = params.descriptors(&set.data(), Progress::SILENT).unwrap().model.remove(0);
+    let descriptor =
+        params.descriptors_with(Bases::Transported, &set.data(), Progress::SILENT).unwrap().model.remove(0);
     let projector = |row: usize| {
         let sets = &descriptor.sets[0];
         let transformed = |subspace: &Mat<f64>| set.x.subrows(row, 1) * &descriptor.span * subspace * &sets.factor;
         let y = crosspose_linalg::stack_rows(&sets.subspaces.iter().map(transformed).collect::<Vec<_>>());
-        let mut products = gram(y.transpose());
-        add_ridge(&mut products, 1e-12);
-        product(y.transpose(), Cholesky::new(products).unwrap().solve(y.as_ref()).as_ref())
+        gram(y.as_ref()) / y.squared_norm_l2()
     };
     let model =
         Dpfd { dimension: Some(6), intermediates: 0, sets: 1, ..Dpfd::default() }.fit(&set.data()).unwrap().model;
@@ -250,9 +249,32 @@ fn dpfd_compares_the_projectors_onto_its_transformed_projections() {
     assert_eq!(explicit.width(), 6 * 7 / 2);
     for (a, b) in [(0, 1), (3, 70), (66, 20)] {
         let apart = projector(a) - projector(b);
-        assert!((f64::from(distances.row(a)[b]) - dot(apart.as_ref(), apart.as_ref()) / 2.0).abs() < 0.01);
+        assert!((f64::from(distances.row(a)[b]) - dot(apart.as_ref(), apart.as_ref()) / 2.0).abs() < 1e-5);
         assert!(
             (distances.row(a)[b] - crosspose_search::squared_distance(explicit.row(a), explicit.row(b))).abs() < 1e-5
         );
+    }
+}
+
+#[test]
+fn a_stored_dpfd_model_with_no_weights_orthonormalises_its_projections() {
+    let set = Labelled::planted(0..12);
+    let params = Dpfd { dimension: Some(6), intermediates: 0, sets: 1, ..Dpfd::default() };
+    let mut stored = serde_json::to_value(params.fit(&set.data()).unwrap().model).unwrap();
+    stored.as_object_mut().unwrap().remove("weighted").unwrap();
+    let model: DpfdModel = serde_json::from_str(&stored.to_string()).unwrap();
+    assert_eq!(serde_json::to_value(&model).unwrap(), stored);
+    let y = Rows::new(&set.encode(&model).row(0)[..3 * 6], 6).to_f64();
+    assert!((gram(y.transpose()) - Mat::<f64>::identity(3, 3)).norm_max() < 0.01);
+}
+
+#[test]
+fn coupled_dictionaries_keep_directions_that_the_frontal_training_samples_lack() {
+    // Three identities span two of the eight directions.
+    let (set, unseen) = (Labelled::planted(0..3), Labelled::planted(100..120));
+    for model in [Scdl::default().fit(&set.data()).unwrap().model, Cfdl::default().fit(&set.data()).unwrap().model] {
+        let gallery = unseen.encode(&model).rows().select(&unseen.rows_at(0.0)).rows().to_f64();
+        let energies = crosspose_linalg::Eigen::symmetric(gram(gallery.as_ref()).as_ref()).unwrap().values;
+        assert!(energies[3] > 0.05 * energies[0], "{energies:?}");
     }
 }
