@@ -1,4 +1,4 @@
-//! From a file to a [`Picture`].
+//! From a file to an [`Image`].
 
 use std::io::Cursor;
 use std::path::Path;
@@ -6,50 +6,58 @@ use std::path::Path;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits};
 
-use crate::error::{Error, Result};
-use crate::picture::Picture;
+use crate::error::{DecodeError, Error, Result};
+use crate::image::Image;
 
 /// The most pixels in one image, above a 200-megapixel photo. A header that claims more is refused at once.
 pub const MAX_PIXELS: u64 = 1 << 28;
 
-impl Picture {
-    /// Decodes a BMP, GIF, JPEG, PNG, PNM, TIFF or WebP file, whatever its extension, and turns it upright as its EXIF
-    /// orientation says.
-    pub fn open(file: &Path) -> Result<Self> {
-        let bytes = std::fs::read(file).map_err(|error| Error::file(file, error))?;
-        decode(&bytes).map(Self::from).map_err(|problem| Error::file(file, problem))
+impl Image {
+    /// Reads an image file, as [`Image::from_bytes`] decodes it, whatever its extension.
+    pub fn open(file: impl AsRef<Path>) -> Result<Self> {
+        let file = file.as_ref();
+        let bytes = std::fs::read(file).map_err(|source| Error::Read { file: file.into(), source })?;
+        decode(&bytes).map(Self::from).map_err(|source| Error::Decode { file: Some(file.into()), source })
+    }
+
+    /// Decodes a BMP, GIF, JPEG, PNG, PNM, TIFF or WebP image of at most [`MAX_PIXELS`], and turns it upright as its
+    /// EXIF orientation says.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        decode(bytes).map(Self::from).map_err(|source| Error::Decode { file: None, source })
     }
 }
 
-fn decode(bytes: &[u8]) -> std::result::Result<DynamicImage, String> {
+fn decode(bytes: &[u8]) -> std::result::Result<DynamicImage, DecodeError> {
     let format = match image::guess_format(bytes) {
-        _ if bytes.get(4..8) == Some(b"ftyp") => return Err("HEIC and AVIF cannot be read; convert it to JPEG".into()),
-        Ok(ImageFormat::Jpeg) if !jpeg_is_whole(bytes) => return Err("the image is cut short; copy it again".into()),
+        _ if bytes.get(4..8) == Some(b"ftyp") => return Err(DecodeError::Heif),
+        Ok(ImageFormat::Jpeg) if !jpeg_is_whole(bytes) => return Err(DecodeError::Truncated),
         Ok(format) => format,
-        Err(_) => return Err("this is not a BMP, GIF, JPEG, PNG, PNM, TIFF or WebP image".into()),
+        Err(_) => return Err(DecodeError::UnknownFormat),
     };
-    let too_large = format!("above the limit of {MAX_PIXELS} pixels");
-    let explain = |error| match error {
-        ImageError::Limits(_) => format!("the image claims a size {too_large}"),
-        ImageError::Unsupported(error) => format!("{error}; convert it to PNG, of 16 bits for a depth map"),
-        error => format!("the image is broken ({error})"),
-    };
-    let (mut reader, mut limits) = (ImageReader::with_format(Cursor::new(bytes), format), Limits::default());
+    let mut limits = Limits::default();
     limits.max_alloc = Some(8 * MAX_PIXELS);
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.limits(limits);
-    let mut decoder = reader.into_decoder().map_err(explain)?;
-    match decoder.dimensions() {
-        (0, _) | (_, 0) => return Err("the image has no pixels".into()),
-        (width, height) if u64::from(width) * u64::from(height) > MAX_PIXELS => {
-            return Err(format!("the image claims to be {width} x {height}, {too_large}"));
-        }
-        _ => {}
+    let mut decoder = reader.into_decoder().map_err(classify)?;
+    let (width, height) = decoder.dimensions();
+    match u64::from(width) * u64::from(height) {
+        0 => return Err(DecodeError::Empty),
+        1..=MAX_PIXELS => {}
+        _ => return Err(DecodeError::TooLarge { limit: MAX_PIXELS }),
     }
-    // Viewers show a picture with damaged metadata as it is stored.
+    // Viewers show an image with damaged metadata as it is stored.
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let mut image = DynamicImage::from_decoder(decoder).map_err(explain)?;
+    let mut image = DynamicImage::from_decoder(decoder).map_err(classify)?;
     image.apply_orientation(orientation);
     Ok(image)
+}
+
+fn classify(error: ImageError) -> DecodeError {
+    match error {
+        ImageError::Limits(_) => DecodeError::TooLarge { limit: MAX_PIXELS },
+        ImageError::Unsupported(error) => DecodeError::Unsupported(error.to_string()),
+        error => DecodeError::Broken(error.to_string()),
+    }
 }
 
 /// Whether an end marker follows the first scan. The decoder would fill a missing part with grey and say nothing.

@@ -1,3 +1,5 @@
+//! Normalisation of lighting (Tan and Triggs, 2010).
+
 use crate::plane::Plane;
 
 /// Tan and Triggs's chain: a gamma curve, a difference of Gaussians, and a robust equalisation of contrast. The result
@@ -16,5 +18,7 @@ pub(crate) fn normalise_illumination(plane: &Plane) -> Plane {
         plane.map(|value| value / scale.max(floor))
     };
     let detail = detail.map(|value| if value.abs() < FLAT { 0.0 } else { value });
-    equalise(equalise(detail, f32::INFINITY, FLAT), CEILING, 0.1).map(|value| 0.5 + 0.5 * (value / CEILING).tanh())
+    let first_stage = equalise(detail, f32::INFINITY, FLAT);
+    let second_stage = equalise(first_stage, CEILING, 0.1);
+    second_stage.map(|value| 0.5 + 0.5 * (value / CEILING).tanh())
 }

@@ -1,8 +1,9 @@
 //! One channel of f32 values.
 
+use crosspose_linalg::axpy;
 use fast_image_resize::pixels::F32;
 
-use crate::picture::{Filter, resize};
+use crate::resize::{Filter, resize};
 
 /// One channel, row after row.
 #[derive(Debug, Clone, PartialEq)]
@@ -12,6 +13,8 @@ pub struct Plane {
 }
 
 impl Plane {
+    /// A plane from its values, row after row.
+    ///
     /// # Panics
     /// If `values` is not one or more rows of `width`.
     pub fn new(values: Vec<f32>, width: usize) -> Self {
@@ -24,7 +27,7 @@ impl Plane {
         [self.width, self.values.len() / self.width]
     }
 
-    /// Every value.
+    /// Every value, row after row.
     pub fn values(&self) -> &[f32] {
         &self.values
     }
@@ -57,13 +60,14 @@ impl Plane {
         Self { values, width: size[0] }
     }
 
-    /// Bilinear, with the edge repeated outside.
+    /// The value at a point by bilinear interpolation, with the edge repeated outside.
     pub(crate) fn sample(&self, [x, y]: [f64; 2]) -> f32 {
         let neighbours = |position: f64, size: usize| {
             let position = position.clamp(0.0, (size - 1) as f64);
             (position as usize, (position as usize + 1).min(size - 1), position.fract() as f32)
         };
-        let ((left, right, dx), (top, bottom, dy)) = (neighbours(x, self.width), neighbours(y, self.size()[1]));
+        let (left, right, dx) = neighbours(x, self.width);
+        let (top, bottom, dy) = neighbours(y, self.size()[1]);
         let along = |row: &[f32]| row[left] + dx * (row[right] - row[left]);
         along(self.row(top)) + dy * (along(self.row(bottom)) - along(self.row(top)))
     }
@@ -71,34 +75,30 @@ impl Plane {
     /// A Gaussian blur out to four deviations, mirrored about the edge pixels.
     #[inline(always)]
     pub(crate) fn blurred(&self, sigma: f32) -> Self {
-        let ([width, height], radius) = (self.size(), (4.0 * sigma).round() as usize);
-        let bell: Vec<f32> =
+        let [width, height] = self.size();
+        let radius = (4.0 * sigma).round() as usize;
+        let kernel: Vec<f32> =
             (0..=2 * radius).map(|i| (-0.5 * ((i as f32 - radius as f32) / sigma).powi(2)).exp()).collect();
-        let total: f32 = bell.iter().sum();
+        let total: f32 = kernel.iter().sum();
         let mirror = |shifted: usize, size: usize| {
             let period = (2 * size - 2).max(1);
             let position = shifted.abs_diff(radius) % period;
             position.min(period - position)
         };
-        let (mut values, mut padded) = (vec![0.0; width * height], vec![0.0; width + 2 * radius]);
+        let mut values = vec![0.0; width * height];
+        let mut padded = vec![0.0; width + 2 * radius];
         for (y, out) in values.chunks_exact_mut(width).enumerate() {
             padded.fill(0.0);
-            for (tap, weight) in bell.iter().enumerate() {
-                add_scaled(&mut padded[radius..], weight / total, self.row(mirror(y + tap, height)));
+            for (tap, weight) in kernel.iter().enumerate() {
+                axpy(&mut padded[radius..], weight / total, self.row(mirror(y + tap, height)));
             }
             for x in (0..radius).chain(radius + width..padded.len()) {
                 padded[x] = padded[radius + mirror(x, width)];
             }
-            for (tap, weight) in bell.iter().enumerate() {
-                add_scaled(out, weight / total, &padded[tap..]);
+            for (tap, weight) in kernel.iter().enumerate() {
+                axpy(out, weight / total, &padded[tap..]);
             }
         }
         Self { values, width }
     }
-}
-
-/// `sum += weight * term`, as far as the shorter goes.
-#[inline(always)]
-pub(crate) fn add_scaled(sum: &mut [f32], weight: f32, term: &[f32]) {
-    sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += weight * term);
 }

@@ -8,13 +8,14 @@ use std::ops::Range;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::Point;
+use crate::geometry::Point;
 use crate::plane::Plane;
 
+/// The number of values in a descriptor.
 pub(crate) const LENGTH: usize = CELLS * CELLS * BINS;
 const CELLS: usize = 4;
 const BINS: usize = 8;
-/// Lowe's base scale of 1.6, less the 0.5 that a camera's picture already has.
+/// Lowe's base scale of 1.6, less the 0.5 that a camera's image already has.
 const BLUR: f32 = 1.519_868_4;
 const CLIP: f32 = 0.2;
 
@@ -35,6 +36,7 @@ pub(crate) fn take_roots(descriptors: &mut [f32]) {
     }
 }
 
+/// Compiles the descriptors' loops for the processor at hand.
 struct Describe<'a> {
     plane: &'a Plane,
     points: &'a [Point],
@@ -57,14 +59,15 @@ impl WithSimd for Describe<'_> {
         let mut order: Vec<usize> = (0..windows.len()).collect();
         order.sort_by_key(|&point| windows[point][0].centre);
 
-        let (blurred, mut gradients) = (self.plane.blurred(BLUR), GradientRow::new(width));
+        let blurred = self.plane.blurred(BLUR);
+        let mut gradients = GradientRow::new(width);
         let mut sums = vec![[[[0.0; BINS]; CELLS]; CELLS]; windows.len()];
         for y in 1..height.saturating_sub(1) {
             let mut shared: Option<(i64, [Histogram; CELLS])> = None;
             for &point in order.iter().filter(|&&point| windows[point][1].pixels.contains(&y)) {
                 let [across, down] = &windows[point];
                 if shared.is_none() {
-                    gradients.measure(&blurred, y);
+                    gradients.compute(&blurred, y);
                 }
                 let row = match shared {
                     Some((centre, row)) if centre == across.centre => row,
@@ -93,14 +96,15 @@ struct Window {
 
 impl Window {
     fn new(position: f64, size: usize, cell: f32) -> Self {
-        let (centre, reach) = (position.round_ties_even(), f64::from(cell * 2.5).floor());
+        let centre = position.round_ties_even();
+        let reach = f64::from(cell * 2.5).floor();
         // The border pixels have no gradient.
         let clip = |pixel: f64| (pixel.max(1.0) as usize).min(size - 1);
         let pixels = clip(centre - reach)..clip(centre + reach + 1.0);
         let weigh = |pixel: usize| {
             let offset = (pixel as f64 - centre) as f32 / cell;
-            let bell = (-offset * offset / 8.0).exp();
-            std::array::from_fn(|index| bell * (1.0 - (offset + 1.5 - index as f32).abs()).max(0.0))
+            let gaussian = (-offset * offset / 8.0).exp();
+            std::array::from_fn(|index| gaussian * (1.0 - (offset + 1.5 - index as f32).abs()).max(0.0))
         };
         Self { centre: centre as i64, weights: pixels.clone().map(weigh).collect(), pixels }
     }
@@ -133,13 +137,14 @@ impl GradientRow {
     }
 
     #[inline(always)]
-    fn measure(&mut self, plane: &Plane, y: usize) {
+    fn compute(&mut self, plane: &Plane, y: usize) {
         let across = plane.row(y).iter().zip(plane.row(y).iter().skip(2));
         let down = plane.row(y - 1)[1..].iter().zip(&plane.row(y + 1)[1..]);
         let results = self.magnitudes[1..].iter_mut().zip(&mut self.angles[1..]);
         for (((left, right), (above, below)), (magnitude, angle)) in across.zip(down).zip(results) {
             let (dx, dy) = (right - left, above - below);
-            (*magnitude, *angle) = ((dx * dx + dy * dy).sqrt(), eighths_of_a_turn(dx, dy));
+            *magnitude = (dx * dx + dy * dy).sqrt();
+            *angle = eighths_of_a_turn(dx, dy);
         }
         for ((histogram, &magnitude), &angle) in self.histograms.iter_mut().zip(&self.magnitudes).zip(&self.angles) {
             let lower = usize::from(angle as u8);
@@ -163,6 +168,7 @@ fn eighths_of_a_turn(dx: f32, dy: f32) -> f32 {
     if dy < 0.0 { 8.0 - angle } else { angle }
 }
 
+/// Scales to unit length, clips large values, and scales again, as Lowe does.
 fn normalise(descriptor: &mut [f32], cell: f32) {
     let length = |descriptor: &[f32]| descriptor.iter().map(|value| value * value).sum::<f32>().sqrt();
     // A flat window still has gradients of the size of rounding error, which must not be scaled up.

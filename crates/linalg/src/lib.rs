@@ -1,4 +1,5 @@
-//! Checked decompositions, PCA and the geometry of subspaces, on [faer](https://docs.rs/faer).
+//! Checked decompositions, PCA and the geometry of subspaces, on [faer](https://docs.rs/faer). Also the
+//! plain f32 containers, [`Rows`] and [`Vectors`], that features and templates travel in.
 //!
 //! Rows are samples, and a subspace is a matrix with orthonormal columns. The API is concrete, so that faer's
 //! generics compile once, here. Mismatched shapes are a caller's bug and panic; bad values are an [`Error`].
@@ -21,6 +22,8 @@ mod low_rank;
 mod matrix;
 mod pca;
 mod product;
+mod rows;
+mod slice;
 mod subspace;
 mod svd;
 mod tabulate;
@@ -36,6 +39,8 @@ pub use matrix::{
 };
 pub use pca::Pca;
 pub use product::{add_product, congruence, gram, gram_of, product, product_f32};
+pub use rows::{CowRows, Rows, Vectors};
+pub use slice::{axpy, round_to_low_bits, squared_norm, sum_lanes};
 pub use subspace::{Geodesic, align, orthonormal_basis, principal_angles};
 pub use svd::Svd;
 pub use tabulate::tabulate;

@@ -10,10 +10,9 @@
 //! It is tight when a is the usual `e / |x|`. Each slack also carries its vector's share of all f32 rounding.
 //! The same slack holds for the head, the first half of the runs, whose distance is at most the whole one.
 
+use crosspose_linalg::{Rows, round_to_low_bits};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
-
-use crate::vectors::Rows;
 
 /// Values that are summed in 16 bits. Each run's q is at most 181 long, so by Cauchy-Schwarz the dot product of two
 /// fits, however often its partial sums wrap round.
@@ -55,12 +54,6 @@ fn head_runs(width: usize) -> usize {
     width.div_ceil(RUN) / 2
 }
 
-/// In the low 16 bits, in two's complement. Unlike a cast, this is one vector instruction.
-#[inline(always)]
-pub(crate) fn nearest_whole(value: f32) -> u32 {
-    (value + 12_582_912.0).to_bits()
-}
-
 /// Rounds `x`, which is centred and padded to whole runs, to `q` within `±limit`.
 #[inline(always)]
 fn quantise(x: &[f32], limit: f32, q: &mut [i8]) -> Measures {
@@ -85,7 +78,7 @@ fn quantise(x: &[f32], limit: f32, q: &mut [i8]) -> Measures {
     }
     let scale = (longest.sqrt() / RUN_LENGTH).max(f32::from_bits(largest.into_iter().fold(0, u32::max)) / limit);
     let (inverse, mut lost) = (scale.recip(), [0.0; LANES]);
-    q.iter_mut().zip(x).for_each(|(q, x)| *q = nearest_whole(x * inverse) as i8);
+    q.iter_mut().zip(x).for_each(|(q, x)| *q = round_to_low_bits(x * inverse) as i8);
     for (values, q) in x.as_chunks::<LANES>().0.iter().zip(q.as_chunks::<LANES>().0) {
         for lane in 0..LANES {
             let left = values[lane] - scale * f32::from(q[lane]);

@@ -1,10 +1,9 @@
 //! What a method must supply to be searched.
 
-use crosspose_linalg::{MatMut, MatRef, product_f32};
+use crosspose_linalg::{MatMut, MatRef, Rows, Vectors, product_f32};
 use rayon::prelude::*;
 
 use crate::shortlist::Shortlist;
-use crate::vectors::{Rows, Vectors};
 
 /// A way to compare probe templates with gallery templates. Smaller is closer.
 pub trait Distance: Sync {

@@ -1,10 +1,10 @@
 //! The squared Euclidean distance, and the bound that lets a matrix product stand in for it.
 
+use crosspose_linalg::{Rows, squared_norm, sum_lanes};
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::distance::{Distance, dot_products};
 use crate::shortlist::Shortlist;
-use crate::vectors::Rows;
 
 /// Partial sums. Their number and order are part of the distance's definition, whatever the register width.
 const LANES: usize = 16;
@@ -20,17 +20,6 @@ pub struct Euclidean;
 pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
     assert_eq!(a.len(), b.len());
     Arch::new().dispatch(Pair(a, b))
-}
-
-/// `|a|²`.
-#[inline]
-pub fn squared_norm(a: &[f32]) -> f32 {
-    let (whole, rest) = a.as_chunks::<LANES>();
-    let mut sums = [0.0; LANES];
-    for chunk in whole {
-        sums.iter_mut().zip(chunk).for_each(|(sum, value)| *sum += value * value);
-    }
-    add_lanes(sums) + rest.iter().map(|value| value * value).sum::<f32>()
 }
 
 impl Distance for Euclidean {
@@ -145,20 +134,10 @@ fn measure<const N: usize>(probe: &[f32], rows: [&[f32]; N]) -> [f32; N] {
     }
     let mut totals = [0.0; N];
     for n in 0..N {
-        totals[n] = add_lanes(std::hint::black_box(sums[n]));
+        totals[n] = sum_lanes(std::hint::black_box(sums[n]));
         for (a, b) in rest.iter().zip(&rows[n][whole.len() * LANES..]) {
             totals[n] = (a - b).mul_add(a - b, totals[n]);
         }
     }
     totals
-}
-
-#[inline(always)]
-fn add_lanes(mut sums: [f32; LANES]) -> f32 {
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            sums[lane] += sums[lane + half];
-        }
-    }
-    sums[0]
 }

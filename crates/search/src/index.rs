@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use crosspose_linalg::{CowRows, Rows};
+
 use crate::compact::{Compact, Probe, TILE};
 use crate::euclidean::squared_distance;
 use crate::kernel::{Kernel, Screening, Survivors};
 use crate::shortlist::Shortlist;
-use crate::vectors::{CowRows, Rows};
 
 /// Probes that share each load of a tile.
 const GROUP: usize = 4;

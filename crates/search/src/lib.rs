@@ -17,20 +17,17 @@
 //! ```
 
 mod compact;
-mod dense;
 mod distance;
 mod euclidean;
 mod index;
 mod kernel;
 mod search;
 mod shortlist;
-mod vectors;
 
-pub use dense::Dense;
+pub use crosspose_linalg::{CowRows, Rows, Vectors, squared_norm};
 pub use distance::{Distance, distances, dot_products};
-pub use euclidean::{Euclidean, squared_distance, squared_norm};
+pub use euclidean::{Euclidean, squared_distance};
 pub use index::Index;
 pub use kernel::Kernel;
 pub use search::Search;
 pub use shortlist::{Neighbour, Shortlist};
-pub use vectors::{CowRows, Rows, Vectors};

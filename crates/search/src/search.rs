@@ -1,12 +1,12 @@
 use std::ops::Range;
 
+use crosspose_linalg::Rows;
 use rayon::prelude::*;
 
 use crate::distance::{Distance, probes_per_task};
 use crate::index::Index;
 use crate::kernel::Kernel;
 use crate::shortlist::{Neighbour, Shortlist};
-use crate::vectors::Rows;
 
 /// Gallery rows in one product: with a task's probes, the distances stay in cache.
 const TILE_ROWS: usize = 512;

@@ -1,7 +1,7 @@
-use crosspose_features::{Extractor, Filter, Picture, Point, Recipe, RecipeOptions, Subject, sift};
+use crosspose_features::{Extractor, Filter, Image, Point, Recipe, RecipeOptions, Subject, sift};
 use image::{DynamicImage, GrayImage, ImageBuffer, Luma};
 
-use crate::{answers, extract, farthest, features, numbers, scene};
+use crate::{answers, extract, farthest, features, numbers, scene, unwatched};
 
 const FACE: [Point; 4] = [[30.0, 22.0], [42.0, 22.0], [36.0, 28.0], [35.0, 35.0]];
 
@@ -40,13 +40,13 @@ fn root_sift_is_the_root_of_the_histogram() {
 #[test]
 fn alignment_undoes_a_turn_and_a_change_of_scale() {
     let recipe =
-        Recipe::new("pixels+sift", &RecipeOptions { align: true, ..RecipeOptions::default() }, &[FACE.to_vec()])
+        Recipe::new("pixels+sift", &RecipeOptions { align: true, ..RecipeOptions::default() }, &[FACE.to_vec()], None)
             .unwrap();
-    let extractor = Extractor::new(&recipe, None, &|_, _| {}).unwrap();
+    let extractor = Extractor::new(&recipe, None, &unwatched).unwrap();
     let upright = extractor.extract(&Subject { landmarks: &FACE, ..Subject::whole(&scene()) }).unwrap();
 
     let turned =
-        Picture::from(DynamicImage::from(scene().to_rgb8()).rotate90()).resized([56 * 9, 72 * 9], Filter::Bicubic);
+        Image::from(DynamicImage::from(scene().to_rgb8()).rotate90()).resized([56 * 9, 72 * 9], Filter::Bicubic);
     let landmarks = FACE.map(|[x, y]| [55.0 - y, x].map(|value| value * 9.0 + 4.0));
     let found = extractor.extract(&Subject { landmarks: &landmarks, ..Subject::whole(&turned) }).unwrap();
     assert_eq!(found.len(), 1024 + 4 * 128);
@@ -107,7 +107,7 @@ fn normalising_the_illumination_removes_a_side_light() {
 
 #[test]
 fn a_lower_resolution_keeps_the_size_and_loses_the_detail() {
-    let stripes = Picture::from(DynamicImage::from(GrayImage::from_fn(30, 21, |x, _| Luma([(x % 2 * 200) as u8]))));
+    let stripes = Image::from(DynamicImage::from(GrayImage::from_fn(30, 21, |x, _| Luma([(x % 2 * 200) as u8]))));
     let low = stripes.degraded(3.0);
     assert_eq!(low.size(), [30, 21]);
     assert!(low.channel(0).values()[6..24].iter().all(|value| (value - 100.0 / 255.0).abs() < 0.02));
@@ -120,7 +120,7 @@ fn joined_features_are_their_parts_in_order() {
         [features("color", &scene()), features("pixels", &scene())].concat()
     );
     assert!(
-        Recipe::new("pixels+hog", &RecipeOptions::default(), &[])
+        Recipe::new("pixels+hog", &RecipeOptions::default(), &[], None)
             .unwrap_err()
             .to_string()
             .contains("no features called \"hog\"")

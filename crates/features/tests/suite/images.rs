@@ -1,14 +1,12 @@
 use std::io::Cursor;
 
-use crosspose_features::{Picture, RecipeOptions, Subject};
+use crosspose_features::{Image, RecipeOptions, Subject};
 use image::{DynamicImage, GrayImage, ImageBuffer, ImageFormat, Luma, LumaA, Rgba, RgbaImage};
 
 use crate::{answers, extract, farthest, features, fixture, numbers, scene};
 
-fn open(bytes: impl AsRef<[u8]>) -> Result<Picture, String> {
-    let file = tempfile::Builder::new().suffix(".png").tempfile().unwrap();
-    std::fs::write(&file, bytes).unwrap();
-    Picture::open(file.path()).map_err(|error| error.to_string())
+fn open(bytes: impl AsRef<[u8]>) -> Result<Image, String> {
+    Image::from_bytes(bytes.as_ref()).map_err(|error| error.to_string())
 }
 
 fn encode(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
@@ -26,12 +24,12 @@ fn pixels_match_pillow() {
 #[test]
 fn all_exif_orientations_come_out_upright_and_boxes_use_that_frame() {
     let corner = |orientation: u8| {
-        let picture = Picture::open(&fixture(&format!("exif-{orientation}.jpg"))).unwrap();
-        assert_eq!(picture.size(), [24, 16]);
+        let image = Image::open(fixture(&format!("exif-{orientation}.jpg"))).unwrap();
+        assert_eq!(image.size(), [24, 16]);
         extract(
             "color",
             &RecipeOptions::default(),
-            &Subject { crop: Some([14.0, 0.0, 10.0, 8.0]), ..Subject::whole(&picture) },
+            &Subject { bounds: Some([14.0, 0.0, 10.0, 8.0]), ..Subject::whole(&image) },
         )
         .unwrap()
     };
@@ -49,13 +47,10 @@ fn every_format_and_colour_type_gives_the_same_features() {
     assert_eq!(features("color", &open(encode(rgb.to_rgba8(), ImageFormat::Png)).unwrap()), expected);
     assert!(farthest(&features("color", &open(encode(rgb.to_rgb16(), ImageFormat::Png)).unwrap()), &expected) < 0.005);
     for (name, tolerance) in [("cmyk.jpg", 0.03), ("progressive.jpg", 0.03), ("lossy.webp", 0.1)] {
-        let apart = farthest(&features("color", &Picture::open(&fixture(name)).unwrap()), &expected);
+        let apart = farthest(&features("color", &Image::open(fixture(name)).unwrap()), &expected);
         assert!(apart < tolerance, "{name}: {apart}");
     }
-    assert_eq!(
-        Picture::open(&fixture("palette.png")).unwrap(),
-        Picture::open(&fixture("palette-expanded.png")).unwrap()
-    );
+    assert_eq!(Image::open(fixture("palette.png")).unwrap(), Image::open(fixture("palette-expanded.png")).unwrap());
     let grey = scene().grey().into_owned();
     assert_eq!(features("color", &grey), features("pixels", &grey).repeat(3));
 }
@@ -89,10 +84,10 @@ fn the_hidden_colour_of_transparent_pixels_never_matters() {
 
 #[test]
 fn a_box_is_clipped_to_its_image_or_refused() {
-    let picture = scene();
-    assert_eq!(picture.crop([-10.0, 40.0, 30.0, 1e30]).unwrap(), picture.crop([0.0, 40.0, 20.0, 16.0]).unwrap());
+    let image = scene();
+    assert_eq!(image.crop([-10.0, 40.0, 30.0, 1e30]).unwrap(), image.crop([0.0, 40.0, 20.0, 16.0]).unwrap());
     for outside in [[72.0, 0.0, 9.0, 9.0], [0.0, -20.0, 9.0, 9.0]] {
-        assert!(picture.crop(outside).unwrap_err().to_string().contains("outside the image, which is 72 x 56"));
+        assert!(image.crop(outside).unwrap_err().to_string().contains("outside the image, which is 72 x 56"));
     }
 }
 
@@ -100,12 +95,12 @@ fn a_box_is_clipped_to_its_image_or_refused() {
 fn flat_and_tiny_images_give_finite_features() {
     for (side, shade, illumination) in [(1, 77, false), (2, 0, true), (40, 0, false), (40, 255, true), (40, 77, false)]
     {
-        let picture = Picture::from(DynamicImage::from(GrayImage::from_pixel(side, side, Luma([shade]))));
+        let image = Image::from(DynamicImage::from(GrayImage::from_pixel(side, side, Luma([shade]))));
         let run = |names, sift_size| {
             extract(
                 names,
                 &RecipeOptions { illumination, sift_size, ..RecipeOptions::default() },
-                &Subject::whole(&picture),
+                &Subject::whole(&image),
             )
             .unwrap()
         };

@@ -5,10 +5,16 @@ mod descriptors;
 mod images;
 #[cfg(feature = "onnx")]
 mod onnx;
+mod recipes;
 
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use crosspose_features::{Extractor, Picture, Recipe, RecipeOptions, Subject};
+use crosspose_features::{Extractor, Image, Recipe, RecipeOptions, Subject};
+
+fn unwatched(_: u64, _: u64) -> ControlFlow<()> {
+    ControlFlow::Continue(())
+}
 
 fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(name)
@@ -22,19 +28,19 @@ fn numbers(value: &serde_json::Value) -> Vec<f32> {
     serde_json::from_value(value.clone()).unwrap()
 }
 
-fn scene() -> Picture {
-    Picture::open(&fixture("scene.png")).unwrap()
+fn scene() -> Image {
+    Image::open(fixture("scene.png")).unwrap()
 }
 
 /// The subject's own landmarks stand for the training shapes.
 fn extract(names: &str, options: &RecipeOptions, subject: &Subject<'_>) -> crosspose_features::Result<Vec<f32>> {
     let shapes = if subject.landmarks.is_empty() { Vec::new() } else { vec![subject.landmarks.to_vec()] };
-    let extractor = Extractor::new(&Recipe::new(names, options, &shapes)?, None, &|_, _| {})?;
+    let extractor = Extractor::new(&Recipe::new(names, options, &shapes, None)?, None, &unwatched)?;
     extractor.extract(subject).inspect(|values| assert_eq!(values.len(), extractor.width()))
 }
 
-fn features(names: &str, picture: &Picture) -> Vec<f32> {
-    extract(names, &RecipeOptions::default(), &Subject::whole(picture)).unwrap()
+fn features(names: &str, image: &Image) -> Vec<f32> {
+    extract(names, &RecipeOptions::default(), &Subject::whole(image)).unwrap()
 }
 
 fn farthest(a: &[f32], b: &[f32]) -> f32 {

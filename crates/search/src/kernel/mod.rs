@@ -3,14 +3,11 @@
 #[cfg(target_arch = "x86_64")]
 mod halves;
 #[cfg(target_arch = "x86_64")]
-mod multiply;
-#[cfg(target_arch = "x86_64")]
 mod screen;
 
 use std::ops::Range;
 
 use crate::compact::{Compact, Probe, TILE};
-use crate::dense::{BAND, PANEL, Rounded};
 
 /// Instructions that this processor has for small integers.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,22 +60,6 @@ impl Kernel {
         #[cfg(target_arch = "x86_64")]
         unsafe {
             if self.wide { screen::with_avx512(screening) } else { screen::with_avx2(screening) }
-        }
-    }
-
-    /// Writes the product of `rows` and `columns` into `out`, whose rows have `width` values.
-    #[allow(unsafe_code)]
-    pub(crate) fn multiply(self, rows: &Rounded<BAND>, columns: &Rounded<PANEL>, out: &mut [f32], width: usize) {
-        #[cfg(not(target_arch = "x86_64"))]
-        unreachable!("{self:?} cannot exist here, to multiply {:?}", (rows, columns, out, width));
-        // SAFETY: as in `screen`.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            if self.wide {
-                multiply::with_avx512(rows, columns, out, width)
-            } else {
-                multiply::with_avx2(rows, columns, out, width)
-            }
         }
     }
 }

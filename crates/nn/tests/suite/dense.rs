@@ -1,6 +1,7 @@
 //! Products in 16 bits against those in f64.
 
-use crosspose_search::{Dense, Kernel, Rows};
+use crosspose_linalg::Rows;
+use crosspose_nn::{Dense, Kernel};
 use proptest::prelude::*;
 
 fn dot(a: &[f32], b: &[f32]) -> f64 {
@@ -31,9 +32,9 @@ proptest! {
             Dense::with_kernel(weights, kernel).apply(rows, &mut out);
             out
         };
-        let whole: Vec<_> = Kernel::available().map(Some).map(multiply).collect();
-        prop_assert!(whole.iter().all(|out| *out == whole[0]));
-        for out in whole.into_iter().chain([multiply(None)]) {
+        let quantised: Vec<_> = Kernel::available().map(Some).map(multiply).collect();
+        prop_assert!(quantised.iter().all(|out| *out == quantised[0]));
+        for out in quantised.into_iter().chain([multiply(None)]) {
             for (index, found) in out.into_iter().enumerate() {
                 let (a, b) = (rows.row(index / weights.len()), weights.row(index % weights.len()));
                 let bound = 3.2e-5 * (width as f64 * dot(a, a) * dot(b, b)).sqrt();

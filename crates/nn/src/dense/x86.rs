@@ -4,14 +4,14 @@ use std::arch::x86_64::*;
 
 use bytemuck::cast;
 
-use super::halves::{join, split};
-use crate::dense::{BAND, PANEL, Pair, Rounded};
+use super::quantised::{BAND, PANEL, Pair, Quantised};
 
-/// Of a band's rows with a panel's columns.
+/// The dot products of a band's rows with a panel's columns.
 type Dots = [[i32; PANEL]; BAND];
 
+/// Writes the product into `out`, with half a panel in each register.
 #[target_feature(enable = "avx2,fma")]
-pub fn with_avx2(rows: &Rounded<BAND>, columns: &Rounded<PANEL>, out: &mut [f32], width: usize) {
+pub fn with_avx2(rows: &Quantised<BAND>, columns: &Quantised<PANEL>, out: &mut [f32], width: usize) {
     multiply(rows, columns, out, width, |band, [panel]| {
         let mut sums = [[_mm256_setzero_si256(); 2]; BAND];
         for (pairs, step) in band.iter().zip(panel) {
@@ -27,13 +27,13 @@ pub fn with_avx2(rows: &Rounded<BAND>, columns: &Rounded<PANEL>, out: &mut [f32]
     });
 }
 
-/// The same, with a panel in each register.
+/// Writes the product into `out`, with a panel in each register.
 #[target_feature(enable = "avx2,fma,avx512bw,avx512vnni")]
-pub fn with_avx512(rows: &Rounded<BAND>, columns: &Rounded<PANEL>, out: &mut [f32], width: usize) {
+pub fn with_avx512(rows: &Quantised<BAND>, columns: &Quantised<PANEL>, out: &mut [f32], width: usize) {
     multiply(rows, columns, out, width, |band, [first, second]| {
         let mut sums = [[_mm512_setzero_si512(); BAND]; 2];
         for (pairs, (first, second)) in band.iter().zip(first.iter().zip(second)) {
-            let steps = [join(cast(*first)), join(cast(*second))];
+            let steps: [__m512i; 2] = [load(first), load(second)];
             for row in 0..BAND {
                 let pair = _mm512_set1_epi32(cast(pairs[row]));
                 for panel in 0..2 {
@@ -41,16 +41,23 @@ pub fn with_avx512(rows: &Rounded<BAND>, columns: &Rounded<PANEL>, out: &mut [f3
                 }
             }
         }
-        cast(sums.map(|panel| panel.map(|sum| split(sum))))
+        cast(sums.map(|panel| panel.map(|sum| [_mm512_castsi512_si256(sum), _mm512_extracti64x4_epi64::<1>(sum)])))
     });
+}
+
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn load(pairs: &[Pair; PANEL]) -> __m512i {
+    let [low, high]: [__m256i; 2] = cast(*pairs);
+    _mm512_inserti64x4::<1>(_mm512_castsi256_si512(low), high)
 }
 
 /// `dots` takes `N` panels at a time, which stay in cache while every band passes.
 #[inline]
 #[target_feature(enable = "avx2,fma")]
 fn multiply<const N: usize>(
-    rows: &Rounded<BAND>,
-    columns: &Rounded<PANEL>,
+    rows: &Quantised<BAND>,
+    columns: &Quantised<PANEL>,
     out: &mut [f32],
     width: usize,
     dots: impl Fn(&[[Pair; BAND]], [&[[Pair; PANEL]]; N]) -> [Dots; N],

@@ -1,13 +1,13 @@
 //! The layers of a vision transformer. Activations are a row for each token.
 
-use crosspose_linalg::{MatMut, MatRef, product_f32};
-use crosspose_search::{Dense, Rows};
+use crosspose_linalg::{MatMut, MatRef, Rows, axpy, product_f32};
 use rten_simd::{SimdOp, SimdUnaryOp};
 use rten_vecmath::{Gelu, Normalize, NormalizeOptions, Softmax, Sum, SumSquareSub};
 
-use crate::plane::add_scaled;
+use crate::dense::Dense;
 
-pub(super) const WIDTH: usize = crate::layout::TOKEN_WIDTH;
+/// The number of values in a token.
+pub(super) const WIDTH: usize = 384;
 const HEADS: usize = 6;
 pub(super) const HEAD_WIDTH: usize = WIDTH / HEADS;
 const EPSILON: f32 = 1e-6;
@@ -24,21 +24,24 @@ impl Linear {
         let inputs = weights.len() / bias.len();
         for (output, (row, bias)) in weights.chunks_exact_mut(inputs).zip(&mut bias).enumerate() {
             let scale = scale(output);
-            row.iter_mut().chain([bias]).for_each(|value| *value *= scale);
+            row.iter_mut().for_each(|value| *value *= scale);
+            *bias *= scale;
         }
         Self { weights: Dense::new(Rows::new(&weights, inputs)), inputs, bias }
     }
 
     pub fn apply<'a>(&self, x: &[f32], buffer: &'a mut Vec<f32>) -> &'a mut [f32] {
-        let (x, outputs) = (Rows::new(x, self.inputs), self.bias.len());
-        let y = room(buffer, x.len() * outputs);
+        let x = Rows::new(x, self.inputs);
+        let outputs = self.bias.len();
+        let y = resized(buffer, x.len() * outputs);
         self.weights.apply(x, y);
-        y.chunks_exact_mut(outputs).for_each(|row| add_scaled(row, 1.0, &self.bias));
+        y.chunks_exact_mut(outputs).for_each(|row| axpy(row, 1.0, &self.bias));
         y
     }
 }
 
-fn room(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
+/// The first `length` values of a buffer that only ever grows.
+fn resized(buffer: &mut Vec<f32>, length: usize) -> &mut [f32] {
     buffer.resize(length.max(buffer.len()), 0.0);
     &mut buffer[..length]
 }
@@ -50,13 +53,18 @@ pub(super) struct LayerNorm {
 
 impl LayerNorm {
     pub fn apply<'a>(&self, x: &[f32], buffer: &'a mut Vec<f32>) -> &'a mut [f32] {
-        let y = room(buffer, x.len());
+        let y = resized(buffer, x.len());
         y.copy_from_slice(x);
         for row in y.chunks_exact_mut(WIDTH) {
             let mean = Sum::new(row).dispatch() / WIDTH as f32;
             let scale = (SumSquareSub::new(row, mean).dispatch() / WIDTH as f32 + EPSILON).sqrt().recip();
-            let (element_scale, element_bias) = (Some(&self.weight[..]), Some(&self.bias[..]));
-            let options = NormalizeOptions { pre_scale_bias: mean, scale, element_scale, element_bias, bias: 0.0 };
+            let options = NormalizeOptions {
+                pre_scale_bias: mean,
+                scale,
+                element_scale: Some(&self.weight),
+                element_bias: Some(&self.bias),
+                bias: 0.0,
+            };
             Normalize::new_mut(row, options).dispatch();
         }
         y
@@ -68,32 +76,35 @@ impl LayerNorm {
 pub(super) struct Scratch {
     normed: Vec<f32>,
     queries: Vec<f32>,
-    wide: Vec<f32>,
+    /// The keys and values, and later the MLP's hidden layer.
+    hidden: Vec<f32>,
     scores: Vec<f32>,
 }
 
-/// Attention and a two-layer perceptron, each added to its input. The layer scales are folded into the weights.
+/// Attention and an MLP, each added to its input. The layer scales are folded into the weights.
 pub(super) struct Block {
-    pub attention_norm: LayerNorm,
+    pub norm1: LayerNorm,
     pub query: Linear,
     /// Keys, then values.
     pub key_value: Linear,
     pub attention_output: Linear,
-    pub perceptron_norm: LayerNorm,
-    pub expand: Linear,
-    pub contract: Linear,
+    pub norm2: LayerNorm,
+    pub fc1: Linear,
+    pub fc2: Linear,
 }
 
 impl Block {
     /// Updates the first `wanted` tokens, which attend to all of them.
-    pub fn apply(&self, tokens: &mut [f32], wanted: usize, Scratch { normed, queries, wide, scores }: &mut Scratch) {
+    pub fn apply(&self, tokens: &mut [f32], wanted: usize, Scratch { normed, queries, hidden, scores }: &mut Scratch) {
         let count = tokens.len() / WIDTH;
-        let input = self.attention_norm.apply(tokens, normed);
+        let input = self.norm1.apply(tokens, normed);
         let query = MatRef::from_row_major_slice(self.query.apply(&input[..wanted * WIDTH], queries), wanted, WIDTH);
-        let key_value = MatRef::from_row_major_slice(self.key_value.apply(input, wide), count, 2 * WIDTH);
-        let (mixed, scores) = (&mut input[..wanted * WIDTH], room(scores, wanted * count));
+        let key_value = MatRef::from_row_major_slice(self.key_value.apply(input, hidden), count, 2 * WIDTH);
+        let context = &mut input[..wanted * WIDTH];
+        let scores = resized(scores, wanted * count);
         for head in (0..WIDTH).step_by(HEAD_WIDTH) {
-            let (keys, values) = (key_value.subcols(head, HEAD_WIDTH), key_value.subcols(WIDTH + head, HEAD_WIDTH));
+            let keys = key_value.subcols(head, HEAD_WIDTH);
+            let values = key_value.subcols(WIDTH + head, HEAD_WIDTH);
             product_f32(
                 MatMut::from_row_major_slice_mut(scores, wanted, count),
                 query.subcols(head, HEAD_WIDTH),
@@ -102,14 +113,14 @@ impl Block {
             for row in scores.chunks_exact_mut(count) {
                 Softmax::new_mut(row).dispatch();
             }
-            let mixed = MatMut::from_row_major_slice_mut(mixed, wanted, WIDTH).subcols_mut(head, HEAD_WIDTH);
-            product_f32(mixed, MatRef::from_row_major_slice(scores, wanted, count), values);
+            let context = MatMut::from_row_major_slice_mut(context, wanted, WIDTH).subcols_mut(head, HEAD_WIDTH);
+            product_f32(context, MatRef::from_row_major_slice(scores, wanted, count), values);
         }
         let tokens = &mut tokens[..wanted * WIDTH];
-        add_scaled(tokens, 1.0, self.attention_output.apply(mixed, queries));
+        axpy(tokens, 1.0, self.attention_output.apply(context, queries));
 
-        let hidden = self.expand.apply(self.perceptron_norm.apply(tokens, normed), wide);
+        let hidden = self.fc1.apply(self.norm2.apply(tokens, normed), hidden);
         Gelu {}.map_mut(hidden);
-        add_scaled(tokens, 1.0, self.contract.apply(hidden, queries));
+        axpy(tokens, 1.0, self.fc2.apply(hidden, queries));
     }
 }

@@ -1,27 +1,19 @@
 //! Opaque pixels at their own precision, and the geometry done on them.
 
-use fast_image_resize::images::{TypedImage, TypedImageRef};
+use std::borrow::Cow;
+
 use fast_image_resize::pixels::{U8, U8x3, U16, U16x3};
-use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer};
-use image::{DynamicImage, ImageBuffer, Luma, Pixel, Rgb, RgbImage};
+use image::{DynamicImage, ImageBuffer, Luma, Rgb, RgbImage};
 
 use crate::error::{Error, Result};
 use crate::plane::Plane;
-
-/// How to interpolate. Both widen when shrinking, as Pillow's filters do, so neither aliases.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Filter {
-    /// A triangle.
-    Bilinear,
-    /// Catmull-Rom.
-    Bicubic,
-}
+use crate::resize::{Filter, resize_buffer};
 
 /// An opaque grey or RGB image of 8 or 16 bits.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Picture(DynamicImage);
+pub struct Image(DynamicImage);
 
-impl From<DynamicImage> for Picture {
+impl From<DynamicImage> for Image {
     /// Lays transparent pixels over white, so that their hidden colour never matters.
     fn from(image: DynamicImage) -> Self {
         use DynamicImage::{ImageLuma8, ImageLuma16, ImageRgb8, ImageRgb16};
@@ -40,7 +32,7 @@ impl From<DynamicImage> for Picture {
     }
 }
 
-impl Picture {
+impl Image {
     /// The width and height in pixels.
     pub fn size(&self) -> [usize; 2] {
         [self.0.width() as usize, self.0.height() as usize]
@@ -51,22 +43,19 @@ impl Picture {
         self.0.color().has_color()
     }
 
-    /// The part of the box `[x, y, width, height]` that lies inside the picture, to the nearest pixels.
+    /// The part of the box `[x, y, width, height]` that lies inside the image, to the nearest pixels.
     pub fn crop(&self, [x, y, width, height]: [f64; 4]) -> Result<Self> {
         let [own_width, own_height] = self.size();
         let clip = |value: f64, limit: usize| value.round().clamp(0.0, limit as f64) as u32;
-        let (left, right) = (clip(x, own_width), clip(x + width, own_width));
-        let (top, bottom) = (clip(y, own_height), clip(y + height, own_height));
+        let [left, right] = [x, x + width].map(|x| clip(x, own_width));
+        let [top, bottom] = [y, y + height].map(|y| clip(y, own_height));
         if right <= left || bottom <= top {
-            return Err(Error::Subject(format!(
-                "the box at {x}, {y} of {width} x {height} lies outside the image, which is {own_width} x {own_height} \
-                 when upright"
-            )));
+            return Err(Error::BoxOutside { bounds: [x, y, width, height], size: self.size() });
         }
         Ok(Self(self.0.crop_imm(left, top, right - left, bottom - top)))
     }
 
-    /// Stretched to a size, which must not be 0.
+    /// The image stretched to a size, which must not be 0.
     #[must_use]
     pub fn resized(&self, size: [usize; 2], filter: Filter) -> Self {
         // A cubic overshoots and is clipped between its two passes, so their order shows. Networks expect Pillow's.
@@ -78,7 +67,7 @@ impl Picture {
             DynamicImage::ImageRgb8(image) => resize_buffer::<_, U8x3>(image, size, filter).into(),
             DynamicImage::ImageLuma16(image) => resize_buffer::<_, U16>(image, size, filter).into(),
             DynamicImage::ImageRgb16(image) => resize_buffer::<_, U16x3>(image, size, filter).into(),
-            _ => unreachable!("a picture is made in one of the four kinds"),
+            _ => unreachable!("an image is made in one of the four kinds"),
         })
     }
 
@@ -89,8 +78,8 @@ impl Picture {
         self.resized(small, Filter::Bicubic).resized(self.size(), Filter::Bicubic)
     }
 
-    /// Luma by the BT.601 weights that Pillow and OpenCV use.
-    pub fn grey(&self) -> std::borrow::Cow<'_, Self> {
+    /// The image in grey, by the BT.601 weights that Pillow and OpenCV use.
+    pub fn grey(&self) -> Cow<'_, Self> {
         let luma = |[r, g, b]: [u32; 3]| (r * 19595 + g * 38470 + b * 7471 + 0x8000) >> 16;
         let (width, height) = (self.0.width(), self.0.height());
         let grey = match &self.0 {
@@ -104,10 +93,10 @@ impl Picture {
             }
             _ => None,
         };
-        grey.map_or(std::borrow::Cow::Borrowed(self), |grey| std::borrow::Cow::Owned(Self(grey)))
+        grey.map_or(Cow::Borrowed(self), |grey| Cow::Owned(Self(grey)))
     }
 
-    /// Red, green or blue (0, 1, 2) from 0 to 1. A grey picture gives its one channel for each.
+    /// Red, green or blue (0, 1, 2) from 0 to 1. A grey image gives its one channel for each.
     pub fn channel(&self, channel: usize) -> Plane {
         let step = usize::from(self.0.color().channel_count());
         let first = channel.min(step - 1);
@@ -118,7 +107,25 @@ impl Picture {
         Plane::new(values, self.size()[0])
     }
 
-    /// A 16-bit picture from one plane or three of one size, with values from 0 to 1.
+    /// The pixels as a network takes them: row after row, with the `channels` of each pixel together. A value from 0
+    /// to 1 has its place's `mean` taken off, and is divided by its place's `deviation`.
+    pub(crate) fn normalised(&self, channels: &[usize], mean: [f32; 3], deviation: [f32; 3]) -> Vec<f32> {
+        let [width, height] = self.size();
+        let mut pixels = vec![0.0; width * height * channels.len()];
+        for (place, &channel) in channels.iter().enumerate() {
+            for (pixel, value) in pixels.chunks_exact_mut(channels.len()).zip(self.channel(channel).values()) {
+                pixel[place] = (value - mean[place]) / deviation[place];
+            }
+        }
+        pixels
+    }
+
+    /// The pixels in 8-bit RGB, with no copy if they are stored so.
+    pub(crate) fn as_rgb8(&self) -> Cow<'_, RgbImage> {
+        self.0.as_rgb8().map_or_else(|| Cow::Owned(self.0.to_rgb8()), Cow::Borrowed)
+    }
+
+    /// A 16-bit image from one plane or three of one size, with values from 0 to 1.
     pub(crate) fn from_planes(planes: &[Plane]) -> Self {
         let [width, height] = planes[0].size().map(|side| side as u32);
         let at = |plane: usize, x: u32, y: u32| (planes[plane].row(y as usize)[x as usize] * 65535.0).round() as u16;
@@ -128,39 +135,8 @@ impl Picture {
         })
     }
 
-    /// For showing to people.
+    /// A copy in 8-bit RGB, for drawing or saving.
     pub fn to_rgb8(&self) -> RgbImage {
         self.0.to_rgb8()
     }
-}
-
-fn resize_buffer<P: Pixel, T: PixelTrait>(
-    image: &ImageBuffer<P, Vec<P::Subpixel>>,
-    size: [usize; 2],
-    filter: Filter,
-) -> ImageBuffer<P, Vec<P::Subpixel>>
-where
-    P::Subpixel: bytemuck::Pod,
-{
-    let mut resized = ImageBuffer::new(size[0] as u32, size[1] as u32);
-    let own = [image.width() as usize, image.height() as usize];
-    resize::<T>(bytemuck::cast_slice(image), own, bytemuck::cast_slice_mut(&mut resized), size, filter);
-    resized
-}
-
-/// Both buffers hold pixels of type `T`, aligned for it.
-pub(crate) fn resize<T: PixelTrait>(
-    from: &[u8],
-    from_size: [usize; 2],
-    to: &mut [u8],
-    to_size: [usize; 2],
-    filter: Filter,
-) {
-    const FITS: &str = "the buffers match their sizes";
-    let from = TypedImageRef::<T>::from_buffer(from_size[0] as u32, from_size[1] as u32, from).expect(FITS);
-    let mut to = TypedImage::<T>::from_buffer(to_size[0] as u32, to_size[1] as u32, to).expect(FITS);
-    let filter = if filter == Filter::Bilinear { FilterType::Bilinear } else { FilterType::CatmullRom };
-    Resizer::new()
-        .resize_typed(&from, &mut to, &ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)))
-        .expect(FITS);
 }

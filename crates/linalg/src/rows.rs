@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use crosspose_linalg::{Mat, MatRef};
+use faer::{Mat, MatRef};
 use serde::{Deserialize, Serialize};
+
+use crate::tabulate::tabulate;
 
 /// Borrowed vectors of one width, one after another.
 #[derive(Debug, Clone, Copy)]
@@ -59,18 +61,20 @@ impl<'a> Rows<'a> {
     /// A copy of the given rows, in the given order.
     pub fn select(self, rows: &[usize]) -> Vectors {
         let mut values = Vec::with_capacity(rows.len() * self.width);
-        rows.iter().for_each(|&row| values.extend_from_slice(self.row(row)));
+        for &row in rows {
+            values.extend_from_slice(self.row(row));
+        }
         Vectors::new(values, self.width)
     }
 
-    /// The same values as a faer matrix.
+    /// A view of the rows as a faer matrix.
     pub fn matrix(self) -> MatRef<'a, f32> {
         MatRef::from_row_major_slice(self.values, self.len(), self.width)
     }
 
     /// A copy in the precision used for fitting.
     pub fn to_f64(self) -> Mat<f64> {
-        crosspose_linalg::tabulate(self.len(), self.width, |i, j| self.values[i * self.width + j].into())
+        tabulate(self.len(), self.width, |i, j| self.values[i * self.width + j].into())
     }
 }
 
@@ -125,12 +129,12 @@ impl Vectors {
         self.rows().row(index)
     }
 
-    /// One row, to change.
+    /// One row, mutably.
     pub fn row_mut(&mut self, index: usize) -> &mut [f32] {
         &mut self.values[index * self.width..][..self.width]
     }
 
-    /// Every value, to change.
+    /// Every value, row after row, mutably.
     pub fn values_mut(&mut self) -> &mut [f32] {
         &mut self.values
     }
@@ -160,9 +164,9 @@ impl Vectors {
 /// Vectors that are borrowed where that saves a copy.
 #[derive(Debug, Clone)]
 pub enum CowRows<'a> {
-    /// Someone else's.
+    /// Rows that are borrowed.
     Borrowed(Rows<'a>),
-    /// Its own.
+    /// Rows that are owned.
     Owned(Vectors),
 }
 

@@ -1,9 +1,9 @@
 //! From Hugging Face's tensor names to layers.
 
+use crosspose_linalg::axpy;
 use safetensors::SafeTensors;
 
 use super::layers::{Block, HEAD_WIDTH, LayerNorm, Linear, WIDTH};
-use crate::plane::add_scaled;
 
 type Loaded<T> = Result<T, safetensors::SafeTensorError>;
 
@@ -19,7 +19,7 @@ impl Checkpoint<'_> {
         Ok(LayerNorm { weight: self.tensor(&format!("{name}.weight"))?, bias: self.tensor(&format!("{name}.bias"))? })
     }
 
-    /// The named layers, side by side as one.
+    /// The named layers side by side as one, with each output multiplied by `scale` of its index.
     pub fn linear(&self, names: &[String], scale: impl Fn(usize) -> f32) -> Loaded<Linear> {
         let join = |kind| names.iter().map(|name| self.tensor(&format!("{name}.{kind}"))).collect::<Loaded<Vec<_>>>();
         Ok(Linear::new(join("weight")?.concat(), join("bias")?.concat(), scale))
@@ -27,32 +27,32 @@ impl Checkpoint<'_> {
 
     pub fn block(&self, index: usize) -> Loaded<Block> {
         let name = |part: &str| format!("encoder.layer.{index}.{part}");
-        let (first, second) =
-            (self.tensor(&name("layer_scale1.lambda1"))?, self.tensor(&name("layer_scale2.lambda1"))?);
+        let layer_scale1 = self.tensor(&name("layer_scale1.lambda1"))?;
+        let layer_scale2 = self.tensor(&name("layer_scale2.lambda1"))?;
         Ok(Block {
-            attention_norm: self.norm(&name("norm1"))?,
+            norm1: self.norm(&name("norm1"))?,
             query: self.linear(&[name("attention.attention.query")], |_| (HEAD_WIDTH as f32).sqrt().recip())?,
             key_value: self.linear(&[name("attention.attention.key"), name("attention.attention.value")], |_| 1.0)?,
-            attention_output: self.linear(&[name("attention.output.dense")], |output| first[output])?,
-            perceptron_norm: self.norm(&name("norm2"))?,
-            expand: self.linear(&[name("mlp.fc1")], |_| 1.0)?,
-            contract: self.linear(&[name("mlp.fc2")], |output| second[output])?,
+            attention_output: self.linear(&[name("attention.output.dense")], |output| layer_scale1[output])?,
+            norm2: self.norm(&name("norm2"))?,
+            fc1: self.linear(&[name("mlp.fc1")], |_| 1.0)?,
+            fc2: self.linear(&[name("mlp.fc2")], |output| layer_scale2[output])?,
         })
     }
 
     /// What each token starts from before its patch is added: the class token, and the positions of a `grid` x `grid`
     /// image, interpolated as PyTorch does.
-    pub fn starting_tokens(&self, grid: usize) -> Loaded<Vec<f32>> {
-        let (mut tokens, stored) =
-            (self.tensor("embeddings.cls_token")?, self.tensor("embeddings.position_embeddings")?);
-        let (class, stored) = stored.split_at(WIDTH);
-        add_scaled(&mut tokens, 1.0, class);
+    pub fn position_embeddings(&self, grid: usize) -> Loaded<Vec<f32>> {
+        let mut tokens = self.tensor("embeddings.cls_token")?;
+        let positions = self.tensor("embeddings.position_embeddings")?;
+        let (class, stored) = positions.split_at(WIDTH);
+        axpy(&mut tokens, 1.0, class);
         let stored_grid = (stored.len() / WIDTH).isqrt();
         for (x, y) in (0..grid * grid).map(|index| (index % grid, index / grid)) {
             let mut token = [0.0; WIDTH];
             for (row, down) in cubic_taps(y, grid, stored_grid) {
                 for (column, across) in cubic_taps(x, grid, stored_grid) {
-                    add_scaled(&mut token, down * across, &stored[(row * stored_grid + column) * WIDTH..]);
+                    axpy(&mut token, down * across, &stored[(row * stored_grid + column) * WIDTH..]);
                 }
             }
             tokens.extend(token);
