@@ -4,6 +4,7 @@ use std::str::FromStr;
 
 use crosspose_linalg::{Rows, axpy};
 use crosspose_nn::Dinov2;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::group::Group;
@@ -17,7 +18,7 @@ const STRIPES: usize = 4;
 const STRIPED_BLOCKS: [usize; 3] = [4, 8, Dinov2::DEPTH];
 
 /// Which of DINOv2's tokens are kept.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Pooling {
     /// The class token: 384 values.

@@ -1,5 +1,6 @@
 //! The user's choices about features.
 
+use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 
@@ -10,30 +11,30 @@ use crate::part::Part;
 
 /// Choices that refine a [`Recipe`](crate::Recipe). When they are deserialised, any may be missing, and one number may
 /// stand for a whole array.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct RecipeOptions {
-    /// Find the face in each image, and compute the features on it. The features `face` imply this.
+    /// Find the face in each image, and compute the features on it. The features "face" imply this.
     pub faces: bool,
-    /// The side of the square that `pixels`, `color` and `depth` stretch an image to. By default 32.
+    /// The side of the square that the features pixels, color and depth stretch an image to. By default 32.
     pub image_size: Option<usize>,
     /// Crop each image by its landmarks, turned and scaled to the mean shape.
     pub align: bool,
-    /// Normalise the illumination for `pixels`, `color`, `sift` and `fcprf`.
+    /// Normalise the illumination for the features pixels, color, sift and fcprf.
     pub illumination: bool,
-    /// Use RootSIFT for `sift`.
+    /// Take the roots of SIFT descriptors (RootSIFT).
     pub root_sift: bool,
-    /// OpenCV's keypoint size for `sift`, on the image as it is.
+    /// OpenCV's keypoint size for SIFT, on the image as it is. By default the image is brought to a standard scale.
     pub sift_size: Option<f32>,
-    /// The tokens that `dinov2` keeps. By default the class token.
+    /// The tokens of DINOv2 to keep. By default the class token.
     pub pooling: Option<Pooling>,
     /// The width and height of an ONNX network's input. By default what it declares, else 224.
     #[serde(deserialize_with = "one_or_all")]
     pub onnx_size: Option<[usize; 2]>,
-    /// What is taken from each channel, whose values run from 0 to 1, for an ONNX network. By default ImageNet's.
+    /// The mean to subtract from each channel of an ONNX network's input, from 0 to 1. By default ImageNet's.
     #[serde(deserialize_with = "one_or_all")]
     pub onnx_mean: Option<[f32; 3]>,
-    /// What each channel is then divided by. By default ImageNet's deviation.
+    /// The standard deviation that each channel of an ONNX network's input is divided by. By default ImageNet's.
     #[serde(deserialize_with = "one_or_all")]
     pub onnx_std: Option<[f32; 3]>,
     /// Feed an ONNX network blue first. The mean and the deviation are in the order fed.
