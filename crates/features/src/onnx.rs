@@ -47,7 +47,7 @@ impl OnnxFeatures {
             return Err(unfit(&network, format!("the network's input claims to be {width} x {height}")));
         }
         // A trial run finds the output's size, and any fault before the first image is read.
-        let trial = network.run(&vec![0.0; width * height * network.input().channels], size)?.concat();
+        let trial = network.run(size, &|_, row| row.fill(0.0))?.concat();
         if trial.is_empty() {
             return Err(unfit(&network, "the network's output is empty"));
         }
@@ -72,7 +72,8 @@ impl OnnxFeatures {
             _ if bgr => image.normalised(&[2, 1, 0], mean, deviation),
             _ => image.normalised(&[0, 1, 2], mean, deviation),
         };
-        let values = self.network.run(&pixels, self.size)?.concat();
+        let values = self.network.run(self.size, &|y, row| row.copy_from_slice(&pixels[y * row.len()..][..row.len()]))?;
+        let values = values.concat();
         if values.len() != self.width {
             return Err(unfit(&self.network, "the size of the network's output changes from image to image"));
         }

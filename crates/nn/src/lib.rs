@@ -1,8 +1,8 @@
 //! Runs neural networks on a CPU. It knows no image format: values go in, and values come out.
 //!
 //! A network is known by the SHA-256 of its weights. [`Weights`] finds them among the user's files, or for the
-//! [`PUBLISHED`] networks on the Hugging Face hub. [`Dinov2`] and [`Onnx`] run them on the calling thread. The cargo
-//! feature `download` adds the hub's client, and `onnx` adds ONNX.
+//! [`PUBLISHED`] networks on the Hugging Face hub. [`Dinov2`] and [`Onnx`] run them. The cargo feature
+//! `download` adds the hub's client, and `onnx` adds ONNX.
 //!
 //! ```no_run
 //! use std::ops::ControlFlow;
@@ -15,6 +15,8 @@
 //! # Ok::<(), crosspose_nn::Error>(())
 //! ```
 
+#[cfg(feature = "onnx")]
+mod cnn;
 mod dense;
 mod dinov2;
 #[cfg(feature = "download")]
@@ -33,7 +35,7 @@ pub use download::download;
 pub use error::{DownloadError, Error, OnnxError, Result};
 pub use file::WeightsFile;
 pub use hub::Hub;
-pub use onnx::{InputLayout, Onnx, OnnxSelection};
+pub use onnx::{InputLayout, Onnx, OnnxSelection, WriteRow};
 pub use published::{DINOV2_SMALL, PUBLISHED, Published, SFACE, YUNET};
 pub use weights::{Found, Request, Weights};
 

@@ -39,7 +39,7 @@ impl Yunet {
     /// The faces with at least `min_score`, best first. The network sees the image inside a black `margin`.
     pub fn detect(&self, image: &RgbImage, margin: usize, min_score: f32) -> Result<Vec<Face>> {
         let size = [image.width(), image.height()].map(|side| (side as usize + 2 * margin).next_multiple_of(ALIGNMENT));
-        let outputs = self.0.run(&framed_bgr(image, margin, size), size)?;
+        let outputs = self.0.run(size, &|y, row| write_bgr(image, margin, y, row))?;
         let mut faces = Vec::new();
         for (stride, outputs) in STRIDES.into_iter().zip(outputs.as_chunks::<4>().0) {
             let [columns, rows] = size.map(|side| side / stride);
@@ -59,16 +59,14 @@ impl Yunet {
     }
 }
 
-/// The pixels from 0 to 255 with blue first, placed at `margin` in a black image of `size`.
-fn framed_bgr(image: &RgbImage, margin: usize, [width, height]: [usize; 2]) -> Vec<f32> {
-    let mut framed = vec![[0.0; 3]; width * height];
-    let rows = image.as_raw().as_chunks::<3>().0.chunks_exact(image.width() as usize);
-    for (framed, row) in framed.chunks_exact_mut(width).skip(margin).zip(rows) {
-        for (bgr, &[red, green, blue]) in framed[margin..].iter_mut().zip(row) {
-            *bgr = [blue.into(), green.into(), red.into()];
-        }
+/// Writes row `y` of the image inside a black `margin`, from 0 to 255 with blue first.
+fn write_bgr(image: &RgbImage, margin: usize, y: usize, row: &mut [f32]) {
+    row.fill(0.0);
+    let mut rows = image.as_raw().as_chunks::<3>().0.chunks_exact(image.width() as usize);
+    let Some(pixels) = y.checked_sub(margin).and_then(|y| rows.nth(y)) else { return };
+    for (bgr, &[red, green, blue]) in row.as_chunks_mut().0[margin..].iter_mut().zip(pixels) {
+        *bgr = [blue.into(), green.into(), red.into()];
     }
-    framed.into_flattened()
 }
 
 /// A cell's prediction. Positions are offsets from its corner in strides, and the box's sides are logarithms.

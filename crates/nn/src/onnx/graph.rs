@@ -59,7 +59,7 @@ impl Graph {
         standard.and_then(|opset| opset.version).unwrap_or(i64::MAX)
     }
 
-    /// The shape and values of an f32 constant.
+    /// The shape and values of an f32 constant that is not empty.
     pub fn floats(&self, name: &str) -> Option<(Vec<usize>, Vec<f32>)> {
         let tensor = self.constants.get(name).filter(|tensor| tensor.data_type == Some(DataType::FLOAT))?;
         let shape: Vec<usize> = tensor.dims.iter().map(|&size| size.try_into().ok()).collect::<Option<_>>()?;
@@ -68,7 +68,21 @@ impl Graph {
             None => tensor.float_data.clone(),
         };
         let count = shape.iter().try_fold(1usize, |count, &size| count.checked_mul(size))?;
-        (count == values.len()).then_some((shape, values))
+        (count > 0 && count == values.len()).then_some((shape, values))
+    }
+
+    /// The values of an i64 constant.
+    pub fn integers(&self, name: &str) -> Option<Vec<i64>> {
+        let tensor = self.constants.get(name).filter(|tensor| tensor.data_type == Some(DataType::INT64))?;
+        Some(match &tensor.raw_data {
+            Some(bytes) => bytes.borrow().as_chunks().0.iter().map(|&bytes| i64::from_le_bytes(bytes)).collect(),
+            None => tensor.int64_data.clone(),
+        })
+    }
+
+    /// The node that computes a value.
+    pub fn producer(&self, value: &str) -> Option<&NodeProto> {
+        self.nodes.iter().find(|node| node.output.iter().any(|output| output == value))
     }
 
     /// Whether the first arithmetic on a value shifts or scales it by a constant.
@@ -132,6 +146,14 @@ pub(super) trait Node {
 
     fn int(&self, name: &str) -> Option<i64> {
         self.attribute(name).map(|attribute| attribute.i.unwrap_or(0))
+    }
+
+    fn ints(&self, name: &str) -> Option<&[i64]> {
+        self.attribute(name).map(|attribute| &attribute.ints[..])
+    }
+
+    fn is_transpose(&self, permutation: [i64; 4]) -> bool {
+        self.operator() == "Transpose" && self.ints("perm") == Some(&permutation)
     }
 
     fn float(&self, name: &str) -> Option<f32> {

@@ -9,6 +9,10 @@ pub struct OnnxSelection<'a> {
     pub any_size: bool,
 }
 
+/// Writes a row of a network's input, given its number: pixel after pixel, with each pixel's channels together, whatever
+/// order the network declares.
+pub type WriteRow<'a> = &'a (dyn Fn(usize, &mut [f32]) + Sync);
+
 /// The image that a network takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct InputLayout {

@@ -4,6 +4,8 @@
 mod graph;
 mod interface;
 #[cfg(feature = "onnx")]
+mod lower;
+#[cfg(feature = "onnx")]
 mod plan;
 #[cfg(feature = "onnx")]
 mod subgraph;
@@ -12,12 +14,13 @@ mod upgrade;
 
 use std::path::PathBuf;
 
-pub use self::interface::{InputLayout, OnnxSelection};
+pub use self::interface::{InputLayout, OnnxSelection, WriteRow};
 use self::plan::Plan;
 use crate::error::{Error, OnnxError, Result};
 use crate::file::WeightsFile;
 
-/// An ONNX network that takes one image. It can be shared between threads.
+/// An ONNX network that takes one image. It can be shared between threads, and a run also uses the idle
+/// threads of the current rayon pool.
 pub struct Onnx {
     file: PathBuf,
     input: InputLayout,
@@ -38,15 +41,10 @@ impl Onnx {
         self.input
     }
 
-    /// The values of each selected output, for an image of `[width, height]`. `pixels` has row after row, with each
-    /// pixel's channels together, whatever order the network declares.
-    ///
-    /// # Panics
-    /// If `pixels` is not of that size.
-    pub fn run(&self, pixels: &[f32], size: [usize; 2]) -> Result<Vec<Vec<f32>>> {
-        assert_eq!(pixels.len(), size[0] * size[1] * self.input.channels);
+    /// The values of each selected output, for an image of `[width, height]`.
+    pub fn run(&self, size: [usize; 2], write_row: WriteRow<'_>) -> Result<Vec<Vec<f32>>> {
         let outputs = if self.input.accepts(size) {
-            self.plan.run(pixels, size, self.input)
+            self.plan.run(size, write_row)
         } else {
             Err("it declares another size".into())
         };
@@ -62,7 +60,7 @@ impl Onnx {
 /// Without the cargo feature no plan can be made, and callers need no conditions of their own.
 #[cfg(not(feature = "onnx"))]
 mod plan {
-    use super::{InputLayout, OnnxError, OnnxSelection};
+    use super::{InputLayout, OnnxError, OnnxSelection, WriteRow};
 
     pub enum Plan {}
 
@@ -71,7 +69,7 @@ mod plan {
             Err(OnnxError::NotBuilt)
         }
 
-        pub fn run(&self, _: &[f32], _: [usize; 2], _: InputLayout) -> Result<Vec<Vec<f32>>, String> {
+        pub fn run(&self, _: [usize; 2], _: WriteRow<'_>) -> Result<Vec<Vec<f32>>, String> {
             match *self {}
         }
     }

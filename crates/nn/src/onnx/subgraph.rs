@@ -1,4 +1,4 @@
-//! Consecutive operators that the rten library runs.
+//! The part of a graph that the rten library runs.
 
 use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -18,7 +18,12 @@ pub(super) struct Subgraph {
 
 impl Subgraph {
     /// A model of these nodes alone, with the constants that they read.
-    pub fn load(graph: &Graph, nodes: &[NodeProto], inputs: &[String], outputs: &[String]) -> Result<Self, OnnxError> {
+    pub fn load(
+        graph: &Graph,
+        nodes: Vec<NodeProto>,
+        inputs: &[String],
+        outputs: &[String],
+    ) -> Result<Self, OnnxError> {
         let describe = |name: &String| {
             graph.declared.get(name).cloned().unwrap_or(ValueInfoProto { name: Some(name.clone()), r#type: None })
         };
@@ -26,11 +31,11 @@ impl Subgraph {
             nodes.iter().flat_map(Node::reads).chain(outputs.iter().map(String::as_str)).collect();
         let inner = nodes.iter().flat_map(|node| &node.output).filter(|name| !outputs.contains(name));
         let proto = GraphProto {
-            node: nodes.into(),
             initializer: read.into_iter().filter_map(|name| graph.constants.get(name)).cloned().collect(),
             input: inputs.iter().map(describe).collect(),
             output: outputs.iter().map(describe).collect(),
             value_info: inner.filter_map(|name| graph.declared.get(name)).cloned().collect(),
+            node: nodes,
         };
         let mut opset_import = graph.opsets.clone();
         for opset in opset_import.iter_mut().filter(|opset| opset.version == Some(graph.opset())) {

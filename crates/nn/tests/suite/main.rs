@@ -3,6 +3,8 @@
 mod dense;
 #[cfg(feature = "download")]
 mod hub;
+#[cfg(feature = "onnx")]
+mod onnx;
 mod weights;
 
 use std::ops::ControlFlow;
