@@ -1,192 +1,116 @@
-//! Opening and changing a gallery, whatever its store.
+//! Opening and creating a gallery, whatever its store.
 
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
+use crate::backend::{begin_creation, check_creatable, store_at};
+use crate::error::{Problem, Result, WithContext};
+use crate::location::redacted;
+use crate::progress::{Progress, SILENT};
+use crate::schema::Schema;
+use crate::snapshot::{Caches, Snapshot};
+use crate::store::Store;
+use crate::writer::Writer;
 
-use crate::error::{Outcome, Problem, Result, blame};
-use crate::place::is_database;
-use crate::postgres;
-use crate::snapshot::Snapshot;
-use crate::store::{Design, Entry, Progress, SILENT, Sealed, Store, Transaction, key, step};
-
-/// Rows go to the store about this many values at a time.
-const BATCH_VALUES: usize = 1 << 21;
-
-/// What an enrolment did.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Added {
-    /// Templates that are new.
-    pub templates: usize,
-    /// Templates that their identity already had.
-    pub duplicates: usize,
-}
-
-/// An open gallery. Its place is a file's path, or a `postgres://` URL.
+/// An open gallery. Its location is a file's path, or a `postgres://` URL.
+///
+/// Any number of threads may use it at once, and so may a forked child. Between calls it holds no file open and no
+/// lock, so each snapshot and each change finds whichever gallery is then at the location.
 pub struct Gallery {
-    pub(crate) place: PathBuf,
-    pub(crate) store: Box<dyn Store>,
-    design: Design,
+    location: PathBuf,
+    store: Box<dyn Store>,
+    caches: Caches,
 }
 
 impl std::fmt::Debug for Gallery {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Gallery({})", crate::shown(&self.place))
+        write!(f, "Gallery({})", redacted(&self.location))
     }
 }
 
 impl Gallery {
-    /// Opens a gallery that exists.
-    pub fn open(place: &Path) -> Result<Self> {
-        let opened = if is_database(place) { postgres::open(place) } else { crate::embedded::open(place) };
-        blame(place, opened).map(|(store, design)| Self { place: place.into(), store, design })
+    fn at(location: &Path) -> Result<Self> {
+        let store = store_at(location).with_context(location)?;
+        Ok(Self { location: location.into(), store, caches: Caches::default() })
+    }
+
+    /// Opens a gallery that exists. Nothing is written.
+    pub fn open(location: &Path) -> Result<Self> {
+        let gallery = Self::at(location)?;
+        gallery.snapshot()?;
+        Ok(gallery)
     }
 
     /// Opens a gallery, if there is one.
-    pub fn open_if_present(place: &Path) -> Result<Option<Self>> {
-        match Self::open(place) {
+    pub fn open_if_present(location: &Path) -> Result<Option<Self>> {
+        match Self::open(location) {
             Err(error) if matches!(error.problem, Problem::Missing) => Ok(None),
             opened => opened.map(Some),
         }
     }
 
-    /// Fails if a gallery of this design could not be created here.
-    pub fn admit(place: &Path, design: &Design) -> Result<()> {
-        blame(place, if is_database(place) { postgres::admit(design) } else { crate::embedded::admit(place) })
+    /// Fails if a gallery of this schema could not be created here.
+    pub fn check_creatable(location: &Path, schema: &Schema) -> Result<()> {
+        check_creatable(Self::at(location)?.store.as_ref(), schema).with_context(location)
     }
 
-    /// Creates an empty gallery. A file can be read by its owner alone. In PostgreSQL, the templates are spread over
-    /// the databases `shards`, if there are any.
-    pub fn create(place: &Path, design: &Design, shards: &[&Path]) -> Result<Self> {
-        Self::admit(place, design)?;
-        let created = match shards {
-            _ if is_database(place) => postgres::create(place, design, shards),
-            [] => crate::embedded::create(place, design),
-            _ => Err(Problem::Unsupported("only a PostgreSQL gallery can have shards".into())),
-        };
-        blame(place, created).and_then(|()| Self::open(place))
+    /// Creates a gallery with no samples. A file can be read by its owner alone. In PostgreSQL, the templates are
+    /// spread over the databases `shards`, if there are any.
+    pub fn create(location: &Path, schema: &Schema, decision: &[u8], shards: &[&Path]) -> Result<Self> {
+        let gallery = Self::at(location)?;
+        begin_creation(gallery.store.as_ref(), schema, decision, shards)
+            .and_then(|(transaction, state)| transaction.commit(&state.encode()))
+            .with_context(location)?;
+        Ok(gallery)
     }
 
-    /// Opens a gallery of this very design, or creates one.
-    pub fn open_or_create(place: &Path, design: &Design) -> Result<Self> {
-        let gallery = match Self::open_if_present(place)?.map_or_else(|| Self::create(place, design, &[]), Ok) {
+    /// Opens the gallery that is here, whatever its schema, or else creates one.
+    pub fn open_or_create(location: &Path, schema: &Schema, decision: &[u8]) -> Result<Self> {
+        if let Some(gallery) = Self::open_if_present(location)? {
+            return Ok(gallery);
+        }
+        match Self::create(location, schema, decision, &[]) {
             // Another process was first.
-            Err(error) if matches!(error.problem, Problem::Exists) => Self::open(place),
-            other => other,
-        }?;
-        gallery.require_design(design).map(|()| gallery)
+            Err(error) if matches!(error.problem, Problem::Exists) => Self::open(location),
+            created => created,
+        }
     }
 
-    /// What the gallery was made for.
-    pub fn design(&self) -> &Design {
-        &self.design
+    /// Keeps a file's templates in memory from the first search on. After any change, by any process, only the part
+    /// that changed is read again. Without this, every search streams the file. It does nothing for a database.
+    #[must_use]
+    pub fn with_index(mut self) -> Self {
+        self.store.keep_index();
+        self
     }
 
-    /// Fails unless the gallery was made for this.
-    pub fn require_design(&self, design: &Design) -> Result<()> {
-        blame(&self.place, if self.design == *design { Ok(()) } else { Err(Problem::OtherModel) })
+    /// The path or URL that the gallery was opened with. A URL may hold a password; see [`redacted`].
+    pub fn location(&self) -> &Path {
+        &self.location
     }
 
-    /// Runs `work` in a transaction, which is committed if that succeeds.
-    fn change<T>(&self, erase: bool, work: impl FnOnce(&dyn Transaction) -> Result<T>) -> Result<T> {
-        let transaction = blame(&self.place, self.store.begin(true))?;
-        let result = work(transaction.as_ref())?;
-        blame(&self.place, transaction.commit(erase)).map(|()| result)
+    /// Begins reading the gallery as it is now. It never waits for a writer.
+    pub fn snapshot(&self) -> Result<Snapshot<'_>> {
+        let transaction = self.store.read().with_context(&self.location)?;
+        Snapshot::new(&self.location, transaction, &self.caches).with_context(&self.location)
     }
 
-    /// Adds all of `entries` or none. A template that its identity already has is not added again.
-    pub fn add(&mut self, entries: &[Entry<'_>]) -> Result<Added> {
-        self.add_with(entries, SILENT)
+    /// Begins a change, once any other has ended. `progress` is told of the waits and the work, and can cancel.
+    pub fn write<'a>(&'a self, progress: Progress<'a>) -> Result<Writer<'a>> {
+        Writer::begin(&self.location, self.store.as_ref(), &self.caches, progress).with_context(&self.location)
     }
 
-    /// The same, telling `progress` how many are done of how many. If that cancels, none is added.
-    pub fn add_with(&mut self, entries: &[Entry<'_>], progress: Progress<'_>) -> Result<Added> {
-        let templates = self.change(false, |transaction| {
-            blame(&self.place, insert(transaction, entries, self.design.width, progress))
-        })?;
-        Ok(Added { templates, duplicates: entries.len() - templates })
-    }
-
-    /// Adds all that another gallery of the same design holds, or none of it.
-    pub fn add_all(&mut self, other: &Snapshot<'_>) -> Result<Added> {
-        self.require_design(other.gallery.design())?;
-        let (width, mut added) = (self.design.width, Added { templates: 0, duplicates: 0 });
-        self.change(false, |transaction| {
-            let mut waiting: Vec<(String, String, Vec<f32>)> = Vec::new();
-            let mut flush = |waiting: &mut Vec<(String, String, Vec<f32>)>| {
-                let entries: Vec<_> = waiting
-                    .iter()
-                    .map(|(identity, source, template)| Entry { identity, source: source.into(), template })
-                    .collect();
-                let new = blame(&self.place, insert(transaction, &entries, width, SILENT))?;
-                added = Added { templates: added.templates + new, duplicates: added.duplicates + entries.len() - new };
-                waiting.clear();
-                Ok(())
-            };
-            other.for_each(|entry| {
-                waiting.push((entry.identity.into(), entry.source.to_string(), entry.template.into()));
-                if waiting.len() * width >= BATCH_VALUES { flush(&mut waiting) } else { Ok(()) }
-            })?;
-            flush(&mut waiting)
-        })?;
-        Ok(added)
-    }
-
-    /// Erases all of these identities or, if one is not enrolled, none. Returns the number of templates removed.
-    pub fn remove(&mut self, identities: &[impl AsRef<str>]) -> Result<usize> {
-        let keys: Vec<i64> = identities.iter().map(|name| key(name.as_ref())).collect();
-        let remove = |transaction: &dyn Transaction| {
-            let stored = transaction.names(&keys)?;
-            match identities
-                .iter()
-                .map(AsRef::as_ref)
-                .find(|name| stored.get(&key(name)).is_none_or(|stored| stored != name))
-            {
-                Some(unknown) => Err(Problem::UnknownIdentity(unknown.into())),
-                None => transaction.delete(&keys),
-            }
-        };
-        self.change(true, |transaction| blame(&self.place, remove(transaction)))
+    /// Erases all of these identities or, if one is not enrolled, none. Returns the number of samples removed.
+    pub fn remove(&self, identities: &[impl AsRef<str>]) -> Result<usize> {
+        let mut writer = self.write(SILENT)?;
+        let removed = writer.remove_identities(identities)?;
+        writer.commit()?;
+        Ok(removed)
     }
 
     /// Builds the HNSW index that approximate searches use. Only a PostgreSQL gallery without shards can have one.
-    pub fn build_index(&mut self) -> Result<()> {
-        self.change(false, |transaction| blame(&self.place, transaction.build_index()))
+    pub fn build_index(&self) -> Result<()> {
+        let mut writer = self.write(SILENT)?;
+        writer.build_index()?;
+        writer.commit()
     }
-}
-
-fn insert(
-    transaction: &dyn Transaction,
-    entries: &[Entry<'_>],
-    width: usize,
-    progress: Progress<'_>,
-) -> Outcome<usize> {
-    if !entries
-        .par_iter()
-        .all(|entry| entry.template.len() == width && entry.template.iter().all(|value| value.is_finite()))
-    {
-        return Err(Problem::BadTemplate(width));
-    }
-    // In the index's order, inserts touch each page once, and an identity's templates end up together.
-    let mut rows: Vec<Sealed<'_>> = entries.par_iter().map(Sealed::new).collect();
-    rows.par_sort_by_key(|row| (row.key, row.digest));
-    let (mut added, mut done) = (0, 0);
-    for rows in rows.chunks(BATCH_VALUES.div_ceil(width)) {
-        let mut keys: Vec<i64> = rows.iter().map(|row| row.key).collect();
-        keys.dedup();
-        let stored = transaction.names(&keys)?;
-        for group in rows.chunk_by(|a, b| a.key == b.key) {
-            let owner = stored.get(&group[0].key).map_or(group[0].entry.identity, String::as_str);
-            if let Some(other) = group.iter().find(|row| row.entry.identity != owner) {
-                return Err(if key(owner) == other.key {
-                    Problem::KeyCollision(owner.into(), other.entry.identity.into())
-                } else {
-                    Problem::lost_name()
-                });
-            }
-        }
-        (added, done) = (added + transaction.insert(rows)?, done + rows.len());
-        step(progress, done, entries.len())?;
-    }
-    Ok(added)
 }

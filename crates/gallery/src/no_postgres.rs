@@ -2,21 +2,9 @@
 
 use std::path::Path;
 
-use crate::error::{Outcome, Problem};
-use crate::store::{Design, Store};
+use crate::error::{Problem, StoreResult};
+use crate::store::Store;
 
-fn unsupported<T>() -> Outcome<T> {
+pub(crate) fn store_at(_: &Path) -> StoreResult<Box<dyn Store>> {
     Err(Problem::Unsupported("this build has no support for PostgreSQL".into()))
-}
-
-pub(crate) fn open(_: &Path) -> Outcome<(Box<dyn Store>, Design)> {
-    unsupported()
-}
-
-pub(crate) fn admit(_: &Design) -> Outcome<()> {
-    unsupported()
-}
-
-pub(crate) fn create(_: &Path, _: &Design, _: &[&Path]) -> Outcome<()> {
-    unsupported()
 }

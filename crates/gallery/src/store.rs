@@ -1,166 +1,124 @@
-//! What the gallery's logic needs of a place to keep things.
+//! What the gallery's logic needs of a file or a database.
 
-use std::borrow::Cow;
-use std::collections::HashMap;
-use std::ops::ControlFlow;
+use crosspose_search::Neighbour;
 
-use crosspose_search::{Distance, Neighbour, Rows};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use crate::entry::{Entry, Record};
+use crate::error::StoreResult;
+use crate::query::Query;
+use crate::schema::Schema;
 
-use crate::error::{Outcome, Problem};
+/// A location at which a gallery is kept.
+pub(crate) trait Store: Send + Sync {
+    /// Begins reading the gallery's present state.
+    fn read(&self) -> StoreResult<Box<dyn Transaction + '_>>;
 
-/// The version of both stores' layouts.
-pub const FORMAT_VERSION: i32 = 1;
+    /// Begins a change, unless another is under way. It is rolled back unless it commits.
+    fn try_write(&self) -> StoreResult<Option<Box<dyn Transaction + '_>>>;
 
-/// What a gallery is made for.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Design {
-    /// The model, which the gallery keeps and never reads.
-    pub model: Vec<u8>,
-    /// The number of values in a template.
-    pub width: usize,
-    /// Whether templates are compared by squared Euclidean distance, which a database can do.
-    pub euclidean: bool,
+    /// Fails if a gallery of this schema could not be created here.
+    fn check_creatable(&self, schema: &Schema) -> StoreResult<()>;
+
+    /// Begins a change that makes the tables. Nobody sees the gallery until that commits.
+    fn create(&self, shards: &[&std::path::Path]) -> StoreResult<Box<dyn Transaction + '_>>;
+
+    /// Begins to erase what the changes so far have removed.
+    fn erasure(&self) -> StoreResult<Erasure<'_>>;
+
+    /// Keeps the templates in memory from now on, if this store can.
+    fn keep_index(&mut self) {}
 }
 
-impl Design {
-    pub(crate) fn checksum(&self) -> i64 {
-        xxh3_64_with_seed(&self.model, 2 * self.width as u64 + u64::from(self.euclidean)).cast_signed()
-    }
+/// Each call tries to finish erasing, and says whether it has. It cannot while earlier readers remain.
+pub(crate) type Erasure<'a> = Box<dyn FnMut() -> StoreResult<bool> + 'a>;
 
-    pub(crate) fn verified(self, version: i32, checksum: i64) -> Outcome<Self> {
-        match version {
-            FORMAT_VERSION if self.width > 0 && self.checksum() == checksum => Ok(self),
-            ..=FORMAT_VERSION => Err(Problem::Damaged("its model does not match its checksum".into())),
-            newer => Err(Problem::NewerVersion(newer)),
-        }
-    }
+/// What a transaction finds first.
+pub(crate) enum Header {
+    /// Format 1 keeps no summary. The stamp is worked out, and changes with the gallery.
+    Format1 { stamp: u64 },
+    /// The encoded [`State`](crate::state::State).
+    Format2 { state: Vec<u8> },
 }
 
-/// A template, and whose it is.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Entry<'a> {
-    /// The identity's name.
-    pub identity: &'a str,
-    /// Where it came from, for people to read. The file is never needed again.
-    pub source: Cow<'a, str>,
-    /// As wide as the gallery's templates.
-    pub template: &'a [f32],
+/// Which entries to read. The lists are sorted, and hold no value twice.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Filter<'a> {
+    /// The samples with these ids, strangers too.
+    Ids(&'a [i64]),
+    /// The first `limit` samples whose id is greater than `id`, strangers too.
+    After { id: i64, limit: usize },
+    /// The samples whose templates have these digests, strangers too.
+    Digests(&'a [i64]),
+    /// Every sample of the identities with these keys.
+    Keys(&'a [i64]),
+    /// The first sample of each of the identities with these keys.
+    FirstOfKeys(&'a [i64]),
+    /// The first sample of each of this many identities, whose keys are the least.
+    FirstOfLeastKeys(usize),
+    /// Every sample of a known stranger.
+    Strangers,
 }
 
-/// Stands for an identity, and is its name's checksum. It depends on the name alone, so ties between identities are
-/// broken alike in every gallery.
-pub(crate) fn key(identity: &str) -> i64 {
-    xxh3_64(identity.as_bytes()).cast_signed()
-}
+/// The key and digest of a sample, which are its address in format 1.
+pub(crate) type Address = (i64, i64);
 
-pub(crate) fn to_bytes(values: &[f32]) -> Vec<u8> {
-    values.iter().flat_map(|value| value.to_le_bytes()).collect()
-}
-
-/// Tells an identity's templates apart, and is a template's checksum.
-pub(crate) fn digest(template: &[f32]) -> i64 {
-    xxh3_64(&to_bytes(template)).cast_signed()
-}
-
-/// An entry with its checksums.
-pub(crate) struct Sealed<'a> {
-    pub key: i64,
-    pub digest: i64,
-    /// Of the source, and of the key and digest together, so that no template can pass to another identity.
-    pub seal: i64,
-    pub entry: &'a Entry<'a>,
-}
-
-impl<'a> Sealed<'a> {
-    pub fn new(entry: &'a Entry<'a>) -> Self {
-        let (key, digest) = (key(entry.identity), digest(entry.template));
-        Self {
-            key,
-            digest,
-            seal: xxh3_64_with_seed(entry.source.as_bytes(), key.wrapping_add(digest).cast_unsigned()).cast_signed(),
-            entry,
-        }
-    }
-
-    /// Fails unless a stored row is as it was written.
-    pub fn verify(&self) -> Outcome<()> {
-        let fresh = Self::new(self.entry);
-        if (fresh.key, fresh.digest, fresh.seal) == (self.key, self.digest, self.seal) {
-            return Ok(());
-        }
-        Err(Problem::Damaged("a template or its names do not match their checksum".into()))
-    }
-}
-
-/// Told the work done and the work in all. It can cancel the work.
-pub type Progress<'a> = &'a dyn Fn(usize, usize) -> ControlFlow<()>;
-
-pub(crate) const SILENT: Progress<'static> = &|_, _| ControlFlow::Continue(());
-
-pub(crate) fn step(progress: Progress<'_>, done: usize, total: usize) -> Outcome<()> {
-    if progress(done, total).is_break() { Err(Problem::Cancelled) } else { Ok(()) }
-}
-
-/// A search.
-#[derive(Clone, Copy)]
-pub struct Query<'a> {
-    /// How templates are compared.
-    pub distance: &'a dyn Distance,
-    /// The probes' templates.
-    pub probes: Rows<'a>,
-    /// How many identities to find for each.
-    pub k: usize,
-    /// Use the database's HNSW index, which may miss some.
-    pub approximate: bool,
-    /// Told how far it has come.
-    pub progress: Progress<'a>,
-}
-
-impl<'a> Query<'a> {
-    /// An exact search that reports to nobody.
-    pub fn new(distance: &'a dyn Distance, probes: Rows<'a>, k: usize) -> Self {
-        Self { distance, probes, k, approximate: false, progress: SILENT }
-    }
-
-    pub(crate) fn step(&self, done: usize, total: usize) -> Outcome<()> {
-        step(self.progress, done, total)
-    }
-}
-
-pub(crate) trait Store: Send {
-    /// One state of the gallery. A writer waits for any other, and its changes are dropped unless it commits.
-    fn begin(&self, write: bool) -> Outcome<Box<dyn Transaction + '_>>;
-}
-
+/// One state of a gallery, and perhaps a change to it. Rows are returned as they are stored, unchecked.
 pub(crate) trait Transaction {
-    /// The number of templates.
-    fn len(&self) -> Outcome<usize>;
+    fn header(&self) -> StoreResult<Header>;
 
-    /// The stored name of each of these keys that is enrolled.
-    fn names(&self, keys: &[i64]) -> Outcome<HashMap<i64, String>>;
+    /// Tells this file from any other that takes its place.
+    fn origin(&self) -> u64 {
+        0
+    }
 
-    /// Each key, with its name and its number of templates.
-    fn identities(&self, visit: &mut dyn FnMut(i64, String, usize) -> Outcome<()>) -> Outcome<()>;
+    /// The model's row, with its stored checksum in place of the fingerprint.
+    fn model(&self) -> StoreResult<Schema>;
 
-    /// Every row as it is stored, in an order that is the same each time.
-    fn rows(&self, visit: &mut dyn FnMut(&Sealed<'_>) -> Outcome<()>) -> Outcome<()>;
+    fn decision(&self) -> StoreResult<Vec<u8>>;
 
-    /// Each probe's nearest keys, by [`crosspose_search::Search`].
-    fn search(&self, query: &Query<'_>) -> Outcome<Vec<Vec<Neighbour>>>;
+    /// The entries that a filter selects, in any order.
+    fn entries(&self, filter: Filter<'_>) -> StoreResult<Vec<Entry>>;
 
-    /// Checks the store's own structures.
-    fn check(&self) -> Outcome<()>;
+    /// The template of each entry.
+    fn templates(&self, entries: &[Entry]) -> StoreResult<Vec<Vec<f32>>>;
 
-    /// Adds the rows whose key and digest are new, and counts them.
-    fn insert(&self, rows: &[Sealed<'_>]) -> Outcome<usize>;
+    /// The features of each entry.
+    fn features(&self, entries: &[Entry]) -> StoreResult<Vec<Vec<f32>>>;
 
-    /// Removes every row of these keys, and counts them.
-    fn delete(&self, keys: &[i64]) -> Outcome<usize>;
+    /// Each probe's nearest keys, among this many samples whose templates have this width.
+    fn search(&self, query: &Query<'_>, width: usize, samples: usize, stamp: u64) -> StoreResult<Vec<Vec<Neighbour>>>;
+
+    /// Checks the store's own structures, and that it holds no more templates than these samples have.
+    fn check(&self, width: usize, samples: usize) -> StoreResult<()>;
+
+    /// The address of every sample in a gallery of format 1, in rising order.
+    fn format1_addresses(&self) -> StoreResult<Vec<Address>>;
+
+    /// The entry at each of these addresses in a gallery of format 1, with no id.
+    fn format1_entries(&self, addresses: &[Address]) -> StoreResult<Vec<Entry>>;
+
+    /// Changes the tables from format 1 to format 2. The samples are numbered from 1 in order of address.
+    fn migrate(&mut self) -> StoreResult<()>;
+
+    fn insert(&mut self, records: &[Record<'_>]) -> StoreResult<()>;
+
+    fn delete(&mut self, entries: &[Entry]) -> StoreResult<()>;
+
+    /// Replaces the model. Templates of its width may be inserted from then on.
+    fn set_model(&mut self, schema: &Schema) -> StoreResult<()>;
+
+    fn set_decision(&mut self, decision: &[u8]) -> StoreResult<()>;
 
     /// Builds an index for approximate search.
-    fn build_index(&self) -> Outcome<()>;
+    fn build_index(&mut self, width: usize) -> StoreResult<()>;
 
-    /// With `erase`, the space of deleted rows is then cleared.
-    fn commit(self: Box<Self>, erase: bool) -> Outcome<()>;
+    /// Stores the encoded state, and makes the change lasting and visible.
+    fn commit(self: Box<Self>, state: &[u8]) -> StoreResult<()>;
+}
+
+/// The values in rising order, each once.
+pub(crate) fn sorted_set(values: impl IntoIterator<Item = i64>) -> Vec<i64> {
+    let mut values = Vec::from_iter(values);
+    values.sort_unstable();
+    values.dedup();
+    values
 }
