@@ -2,15 +2,19 @@
 
 use std::io::Write;
 use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use crosspose::Job;
+use clap::CommandFactory;
+use crosspose::{Job, Weights};
 use crosspose::core::{Progress, Step};
 use crosspose::eval::printable;
-use crosspose::gallery::{Added, shown, without_passwords};
+use crosspose::gallery::{Added, redacted, without_passwords};
 use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::Cli;
+use crate::spelling::{has_flag, with_flags};
 
 /// Skipped samples past this many are only counted.
 const SKIPS_SHOWN: usize = 20;
@@ -44,12 +48,13 @@ impl Console {
     }
 
     pub fn say(&self, message: &str) {
+        let message = with_flags(message, |name| has_flag(&Cli::command(), name));
         // There is nowhere left to report a failure to.
-        self.bar.suspend(|| drop(writeln!(std::io::stderr(), "{}", printable(&without_passwords(message)))));
+        self.bar.suspend(|| drop(writeln!(std::io::stderr(), "{}", printable(&without_passwords(&message)))));
     }
 
     /// Runs `work` as a job that reports here, and clears the bar for the results.
-    pub fn run<T>(&self, weights: Option<PathBuf>, skip_broken: bool, work: impl FnOnce(&Job<'_>) -> T) -> T {
+    pub fn run<T>(&self, weights: Weights, skip_broken: bool, work: impl FnOnce(&Job<'_>) -> T) -> T {
         let progress = |step| {
             self.show(step);
             ControlFlow::Continue(())
@@ -59,14 +64,15 @@ impl Console {
                 self.say(&format!("warning: skipped {error}"));
             }
         };
-        let result = work(&Job {
-            progress: Progress(&progress),
-            weights,
-            skip_broken: skip_broken.then_some(&skip),
-            ..Job::default()
-        });
+        let job = Job { progress: Progress(&progress), skip_broken: skip_broken.then_some(&skip), ..Job::default() };
+        let result = work(&job.with_weights(weights));
         self.bar.finish_and_clear();
         result
+    }
+
+    /// Runs work that reads no samples.
+    pub fn watch<T>(&self, work: impl FnOnce(Progress<'_>) -> T) -> T {
+        self.run(Weights::default(), false, |job| work(job.progress))
     }
 
     pub fn finish(&self) {
@@ -84,8 +90,8 @@ pub fn counted(count: usize, one: &str, many: &str) -> String {
     format!("{count} {}", if count == 1 { one } else { many })
 }
 
-pub fn added(Added { templates, duplicates }: Added, gallery: &Path) -> String {
+pub fn added(Added { samples, duplicates }: Added, gallery: &Path) -> String {
     let already =
         if duplicates > 0 { format!("; {} there already", counted(duplicates, "was", "were")) } else { String::new() };
-    format!("{} in {}{already}", counted(templates, "sample", "samples"), shown(gallery))
+    format!("{} in {}{already}", counted(samples, "sample", "samples"), redacted(gallery))
 }

@@ -1,6 +1,6 @@
 //! The `crosspose` command line: a thin front end to the `crosspose` crate.
 //!
-//! It is a library too, so that the Python package can ship the command, and take the same [`options`].
+//! It is a library too, so that the Python package can ship the command.
 //!
 //! ```
 //! assert_eq!(crosspose_cli::run(["crosspose", "--version"]), 0);
@@ -9,9 +9,9 @@
 
 mod commands;
 mod console;
-mod facts;
 mod montage;
-pub mod options;
+mod options;
+mod spelling;
 
 use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
@@ -21,11 +21,10 @@ use crosspose::gallery::without_passwords;
 
 use crate::commands::Command;
 use crate::console::Console;
-pub use crate::facts::Facts;
 
 /// Recognise faces and objects from another viewpoint than the enrolled one.
 ///
-/// Start with `crosspose demo`. On your own photos: train, enroll, identify.
+/// On your own photos: `enroll` with --faces or --objects, and then `identify`. `crosspose demo` needs no photos.
 #[derive(Parser)]
 #[command(name = "crosspose", version)]
 struct Cli {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use crosspose::features::{Filter, Picture};
-use font8x8::legacy::BASIC_LEGACY;
+use crosspose::features::Filter;
+use crosspose::{Image, draw_text};
 use image::imageops::replace;
 use image::{Rgb, RgbImage};
 
@@ -35,7 +35,7 @@ pub fn montage(caption: &str, rows: &[(String, Vec<Tile>)]) -> Result<RgbImage> 
                 None => (Rgb([150; 3]), ""),
             };
             replace(&mut page, &RgbImage::from_pixel(SIDE + 2 * BORDER, SIDE + 2 * BORDER, colour), x.into(), y.into());
-            let picture = Picture::open(image)?.resized([SIDE as usize; 2], Filter::Bicubic).to_rgb8();
+            let picture = Image::open(image)?.resized([SIDE as usize; 2], Filter::Bicubic).to_rgb8();
             replace(&mut page, &picture, (x + BORDER).into(), (y + BORDER).into());
             if !word.is_empty() {
                 replace(&mut page, &RgbImage::from_pixel(48, 14, colour), x.into(), (y + SIDE - 6).into());
@@ -47,11 +47,5 @@ pub fn montage(caption: &str, rows: &[(String, Vec<Tile>)]) -> Result<RgbImage> 
 }
 
 fn print(page: &mut RgbImage, text: &str, left: u32, top: u32, ink: Rgb<u8>) {
-    for (x, glyph) in (left..).step_by(8).zip(text.bytes().filter_map(|byte| BASIC_LEGACY.get(usize::from(byte)))) {
-        for (y, bits) in (top..).zip(glyph) {
-            for dx in (0..8).filter(|dx| bits >> dx & 1 == 1) {
-                page.get_pixel_mut_checked(x + dx, y).into_iter().for_each(|pixel| *pixel = ink);
-            }
-        }
-    }
+    draw_text(page, text, [left, top].map(i64::from), 1, ink);
 }

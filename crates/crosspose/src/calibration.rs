@@ -1,7 +1,7 @@
 //! Teaching a model how strangers score, on identities that neither its fit nor its choice of weights saw.
 
 use crosspose_core::{Progress, Side, Step, Vectors};
-use crosspose_decision::{Cohort, HeldOutGaps, References};
+use crosspose_decision::{Cohort, HeldOutGaps, References, Rule};
 use crosspose_eval::NamingRates;
 
 use crate::error::{Error, Result};
@@ -16,6 +16,19 @@ const MIN_IDENTITIES: usize = 8;
 const MAX_SAMPLES: usize = 1500;
 /// Where there are more, an identity still gives this many.
 const MIN_SAMPLES_PER_IDENTITY: usize = 12;
+
+impl Model {
+    /// What to tell a user who asked for calibration, if there were too few identities for it.
+    pub fn calibration_warning(&self) -> Option<String> {
+        let is_lacking = matches!(self.rule, Rule::FalseAcceptRate(_)) && self.validated.is_none() && self.method.learns();
+        is_lacking.then(|| {
+            format!(
+                "too few identities to calibrate on (it takes {MIN_IDENTITIES}, with two samples or more each), so more \
+                 answers will be only possible; if every probe is enrolled, use `closed_set`"
+            )
+        })
+    }
+}
 
 /// Keeps templates of the training identities in the model, as rivals to those that will be enrolled.
 pub(crate) fn keep_cohort(model: &mut Model, examples: &Examples<'_>) -> Result<()> {

@@ -10,7 +10,7 @@ use image::{Rgb, RgbImage};
 
 use crate::answer::Answer;
 use crate::detection::Detection;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::extraction::for_each_image;
 use crate::input::Input;
 use crate::job::Job;
@@ -58,6 +58,9 @@ impl From<&Detection> for Annotation {
 /// Writes each annotated image of `input` into `folder`, as `NAME-boxes.jpg`. Annotations must be in input order. Rows
 /// that name one file share its copy.
 pub fn draw(input: &Input, annotations: &[Annotation], folder: &Path, job: &Job<'_>) -> Result<()> {
+    if input.vectors().is_some() {
+        return Err(Error::NeedsImages("drawing"));
+    }
     std::fs::create_dir_all(folder).map_err(crosspose_dataset::Error::io(folder))?;
     let mut photos: Vec<(usize, PathBuf, Vec<&Annotation>)> = Vec::new();
     let mut places = HashMap::new();

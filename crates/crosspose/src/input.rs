@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 use crosspose_core::{CowRows, Rows};
 use crosspose_dataset::{Listing, PoseNames, Record, VectorFile, VectorOptions};
 use crosspose_features::{Extractor, Image};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::job::Job;
+use crate::options::{Declaration, Declared, declarations_of};
 
 /// Gives the image of sample i, when it is needed.
 pub type ImageSource<'a> = &'a (dyn Fn(usize) -> Result<Cow<'a, Image>> + Sync);
@@ -34,6 +37,22 @@ impl std::fmt::Debug for Input<'_> {
     }
 }
 
+/// How to read files that can be read in more than one way.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct ReadOptions {
+    /// The array to take from a .mat or .npz file of vectors.
+    pub variable: Option<String>,
+    /// Whether that array has its samples in "rows" or in "columns".
+    pub samples_in: Option<String>,
+}
+
+impl Declared for ReadOptions {
+    fn declarations() -> Vec<Declaration> {
+        declarations_of::<Self>("Input options")
+    }
+}
+
 /// A listing of `count` samples that are known by their rows alone, counted from 0.
 pub fn unlabelled(count: usize) -> Listing {
     let records = (0..count as u64).map(|row| Record { row: Some(row), ..Record::default() });
@@ -41,6 +60,21 @@ pub fn unlabelled(count: usize) -> Listing {
 }
 
 impl<'a> Input<'a> {
+    /// The samples of manifests, folders and images, with their ready vectors if a file of those is named.
+    pub fn open(inputs: &[impl AsRef<Path>], vectors: Option<&Path>, options: &ReadOptions) -> Result<Self> {
+        let listing = Listing::open(inputs)?;
+        let Some(file) = vectors else {
+            let given = [("variable", &options.variable), ("samples_in", &options.samples_in)];
+            return match given.into_iter().find(|(_, value)| value.is_some()) {
+                Some((name, _)) => Err(Error::unused_option(name, "without `vectors`")),
+                None => Ok(Self::images(listing)),
+            };
+        };
+        let parse = |way: &String| way.parse().map_err(|_| Error::invalid_option("samples_in", way, "rows or columns"));
+        let orientation = options.samples_in.as_ref().map(parse).transpose()?;
+        Self::with_vector_file(listing, file, &VectorOptions { variable: options.variable.clone(), orientation })
+    }
+
     /// Samples whose features will be computed from their image files.
     pub fn images(listing: Listing) -> Self {
         Self { listing, origin: Origin::Files }

@@ -86,7 +86,7 @@ pub use facts::Facts;
 pub use feature_choice::FeatureChoice;
 pub use feature_space::FeatureSpace;
 pub use identification::IdentifyOptions;
-pub use input::{ImageSource, Input, unlabelled};
+pub use input::{ImageSource, Input, ReadOptions, unlabelled};
 pub use job::{Job, Networks};
 pub use method::{Method, PoseUse};
 pub use model::Model;

@@ -7,7 +7,7 @@ use clap::Args;
 use crosspose::core::Step;
 use crosspose::dataset::{Listing, Split, render};
 use crosspose::eval::TextTable;
-use crosspose::{Answer, FeatureChoice, Input, Job, Method, Recogniser, Training};
+use crosspose::{Answer, FeatureChoice, IdentifyOptions, Input, Job, Method, Recogniser, Rule, Training, Weights};
 
 use crate::console::Console;
 use crate::montage::{Tile, montage};
@@ -35,7 +35,7 @@ impl Demo {
         let rendered = |total| console.show(Step { stage: "rendering", done: done.fetch_add(1, Relaxed) + 1, total });
         let manifest = render::write_demo_set(&self.out, self.seed, &rendered)?;
         let input = Input::images(Listing::open(&[&manifest])?);
-        let answers = console.run(None, false, |job| {
+        let answers = console.run(Weights::default(), false, |job| {
             METHODS.iter().map(|&method| recognise(method, &input, job)).collect::<Result<Vec<_>>>()
         })?;
 
@@ -96,10 +96,10 @@ fn claim(folder: &Path) -> Result<()> {
 }
 
 fn recognise(method: Method, input: &Input, job: &Job<'_>) -> Result<Vec<Answer>> {
-    let features = FeatureChoice { names: Some("color".into()), ..FeatureChoice::default() };
-    let model = Training { method, features, ..Training::default() }.train(input, job)?;
+    let training = Training { method, features: FeatureChoice::named("color"), rule: Rule::ClosedSet, ..Training::default() };
+    let model = training.train(input, job)?;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let gallery = scratch.path().join("demo.gallery");
     crosspose::enroll(&gallery, Some(&model), input, job)?;
-    Ok(Recogniser::open(&gallery)?.identify(input, 1, job)?)
+    Ok(Recogniser::open(&gallery)?.identify_all(input, &IdentifyOptions::default(), job)?)
 }

@@ -8,7 +8,7 @@ use crosspose::evaluate::{Evaluation, Plan, import_scores};
 use crosspose::{Method, Output};
 
 use crate::console::Console;
-use crate::options::{MethodParser, Planning, Source};
+use crate::options::{Flags, MethodParser, Source};
 
 const MISTAKES_SHOWN: usize = 12;
 
@@ -17,7 +17,7 @@ pub struct Evaluate {
     /// A manifest, or a folder: DIR/<identity>/* or DIR/<identity>/<pose>/*
     #[arg(required_unless_present = "import_scores")]
     input: Option<PathBuf>,
-    /// Repeat it for several; nearest is always added [default: auto]
+    /// Repeat it for several; nearest and cosine are always added [default: auto]
     #[arg(long = "method", value_name = "METHOD", value_parser = MethodParser, value_delimiter = ',', requires = "input")]
     methods: Vec<Method>,
     /// Run every method
@@ -36,7 +36,7 @@ pub struct Evaluate {
     #[arg(long, value_name = "FILE")]
     import_scores: Vec<PathBuf>,
     #[command(flatten)]
-    planning: Planning,
+    planning: Flags<Plan>,
     #[command(flatten)]
     source: Source,
 }
@@ -60,11 +60,11 @@ impl Evaluate {
         }
         let imported =
             self.import_scores.iter().map(|file| import_scores(file)).collect::<crosspose::Result<Vec<_>>>()?;
+        let methods = if self.all_methods { &Method::ALL[..] } else { &self.methods };
         let plan = Plan {
-            methods: if self.all_methods { Method::ALL.to_vec() } else { self.methods },
             scores: self.scores,
             mistakes: if report.is_some() { MISTAKES_SHOWN } else { 0 },
-            ..self.planning.plan()?
+            ..Plan::configure(methods, &self.planning.options()?)?
         };
         let mut evaluation = match &self.input {
             Some(file) => self.source.run(console, |job| plan.evaluate(&self.source.open(&[file])?, job))?,

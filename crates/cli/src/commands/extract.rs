@@ -1,13 +1,13 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
-use crosspose::{Model, Output};
+use crosspose::{FeatureChoice, Model, Output};
 
 use super::embed::save;
 use crate::console::Console;
-use crate::options::{Features, Source};
+use crate::options::{Flags, Source};
 
 #[derive(Args)]
 pub struct Extract {
@@ -18,7 +18,7 @@ pub struct Extract {
     #[arg(short, long, value_name = "OUT.npy")]
     output: PathBuf,
     /// Compute the features that this model takes; with --align, that keeps its mean shape
-    #[arg(long, conflicts_with_all = ["Features", "downscale"])]
+    #[arg(long, conflicts_with = "downscale")]
     model: Option<PathBuf>,
     /// Shrink each image by this factor and enlarge it again
     #[arg(long, value_name = "FACTOR")]
@@ -26,13 +26,16 @@ pub struct Extract {
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
-    features: Features,
+    features: Flags<FeatureChoice>,
 }
 
 impl Extract {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
         let output = Output::for_vectors(&self.output, &self.source.files(&self.inputs))?;
-        let (input, features) = (self.source.open(&self.inputs)?, self.features.choice());
+        let options = self.features.options()?;
+        ensure!(self.model.is_none() || options.is_empty(), "--model sets the features, so it cannot be used with feature options");
+        let features: FeatureChoice = options.read()?;
+        let input = self.source.open(&self.inputs)?;
         let model = self.model.as_deref().map(Model::load).transpose()?;
         let vectors = self.source.run(console, |job| match &model {
             Some(model) => model.features().extract(&input, job),

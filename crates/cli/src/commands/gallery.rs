@@ -1,15 +1,17 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Subcommand;
 use crosspose::eval::printable;
-use crosspose::gallery::{Counts, FORMAT_VERSION, Gallery, shown};
-use crosspose::{Model, Recogniser};
+use crosspose::gallery::{Counts, Gallery, redacted};
+use crosspose::{Model, Recogniser, Removal, RuleOptions, SampleInfo};
 use serde_json::json;
 
-use crate::console::{added, counted};
-use crate::facts::Facts;
+use super::identify::box_text;
+use super::inspect::write_facts;
+use crate::console::{Console, added, counted};
+use crate::options::{Flags, Untrained, WeightFiles};
 
 #[derive(Subcommand)]
 pub enum GalleryCommand {
@@ -17,18 +19,52 @@ pub enum GalleryCommand {
     List {
         /// A file, or a postgres:// URL
         gallery: PathBuf,
-        /// Print a JSON object on a line for each identity
+        /// Print each sample instead: its id, its identity, its source and its box
+        #[arg(long)]
+        samples: bool,
+        /// Print a JSON object on each line
         #[arg(long)]
         json: bool,
     },
-    /// Erase identities and all their templates
+    /// Erase identities or single samples, with their features
     #[command(allow_negative_numbers = true)]
     Remove {
         /// A file, or a postgres:// URL
         gallery: PathBuf,
         /// If one of them is not enrolled, nothing is removed
-        #[arg(required = true, value_name = "IDENTITY")]
+        #[arg(required_unless_present = "samples", value_name = "IDENTITY")]
         identities: Vec<String>,
+        /// A sample's id, from list --samples; repeat it for several
+        #[arg(long = "sample", value_name = "ID", value_delimiter = ',')]
+        samples: Vec<u64>,
+    },
+    /// Give an identity another name; if that is enrolled, the two are merged
+    #[command(allow_negative_numbers = true)]
+    Rename {
+        /// A file, or a postgres:// URL
+        gallery: PathBuf,
+        /// The name that it has
+        old: String,
+        /// The name that it will have
+        new: String,
+    },
+    /// Give one sample to another identity
+    #[command(allow_negative_numbers = true)]
+    Relabel {
+        /// A file, or a postgres:// URL
+        gallery: PathBuf,
+        /// The sample's id, from list --samples
+        #[arg(value_name = "ID")]
+        sample: u64,
+        /// Its right identity, which need not be enrolled yet
+        identity: String,
+    },
+    /// Store the rule that its decisions follow
+    Rule {
+        /// A file, or a postgres:// URL
+        gallery: PathBuf,
+        #[command(flatten)]
+        rule: Flags<RuleOptions>,
     },
     /// Show its size and its model
     Info {
@@ -40,9 +76,9 @@ pub enum GalleryCommand {
     },
     /// Add all of one gallery to another, which is created if need be
     Copy {
-        /// A file, or a postgres:// URL
+        /// The gallery to read: a file, or a postgres:// URL
         from: PathBuf,
-        /// The same
+        /// The gallery to add to
         to: PathBuf,
     },
     /// Write the templates for faiss and others: OUT.npy, and their labels in OUT.csv
@@ -59,10 +95,17 @@ pub enum GalleryCommand {
         gallery: PathBuf,
         /// The model that it will hold
         #[arg(long)]
-        model: PathBuf,
+        model: Option<PathBuf>,
+        #[command(flatten)]
+        untrained: Untrained,
+        /// It will hold ready vectors of this many values
+        #[arg(long, value_name = "N")]
+        width: Option<usize>,
         /// A database that holds a share of the templates; repeat it for each
         #[arg(long = "shard", value_name = "URL")]
         shards: Vec<PathBuf>,
+        #[command(flatten)]
+        weights: WeightFiles,
     },
     /// Build a PostgreSQL gallery's HNSW index for identify --approximate, and report its recall
     Index {
@@ -77,10 +120,13 @@ pub enum GalleryCommand {
 }
 
 impl GalleryCommand {
-    pub fn run(self, out: &mut dyn Write) -> Result<()> {
+    pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
         match self {
-            Self::List { gallery, json } => {
-                for (identity, templates) in Gallery::open(&gallery)?.snapshot()?.identities()? {
+            Self::List { gallery, samples: true, json } => {
+                Recogniser::open(gallery)?.for_each_sample(|sample| write_sample(&sample, json, out))?;
+            }
+            Self::List { gallery, samples: false, json } => {
+                for (identity, templates) in Recogniser::open(gallery)?.identities()? {
                     if json {
                         writeln!(out, "{}", json!({"identity": identity, "templates": templates}))?;
                     } else {
@@ -88,59 +134,68 @@ impl GalleryCommand {
                     }
                 }
             }
-            Self::Remove { gallery, identities } => {
-                let removed = Gallery::open(&gallery)?.remove(&identities)?;
-                writeln!(out, "removed {} from {}", counted(removed, "template", "templates"), shown(&gallery))?;
+            Self::Remove { gallery, identities, samples } => {
+                let Removal { samples, needs_learning } =
+                    console.watch(|progress| Recogniser::open(&gallery)?.remove(&identities, &samples, progress))?;
+                let gallery = redacted(&gallery);
+                writeln!(out, "removed {} from {gallery}", counted(samples, "template", "templates"))?;
+                if needs_learning {
+                    console.say(&format!("warning: {}; run: crosspose learn {gallery}", Removal::IN_LAYER));
+                }
             }
-            Self::Info { gallery, json } => {
-                let Recogniser { gallery, model, .. } = Recogniser::open(&gallery)?;
-                let Counts { identities, templates } = gallery.snapshot()?.counts()?;
-                let own = [
-                    ("identities", json!(identities)),
-                    ("templates", json!(templates)),
-                    ("gallery format", json!(FORMAT_VERSION)),
-                ];
-                Facts(own.into_iter().map(|(name, value)| (name.into(), value)).chain(Facts::of(&model).0).collect())
-                    .write(json, out)?;
+            Self::Rename { gallery, old, new } => {
+                let moved = console.watch(|progress| Recogniser::open(&gallery)?.rename(&old, &new, progress))?;
+                writeln!(out, "gave {} {}", printable(&new), added(moved, &gallery))?;
             }
-            Self::Copy { from, to } => writeln!(out, "copied {}", added(Recogniser::open(&from)?.copy_to(&to)?, &to))?,
+            Self::Relabel { gallery, sample, identity } => {
+                let moved = console.watch(|progress| Recogniser::open(&gallery)?.relabel(sample, &identity, progress))?;
+                writeln!(out, "gave {} {}", printable(&identity), added(moved, &gallery))?;
+            }
+            Self::Rule { gallery, rule } => {
+                let rule = RuleOptions::configure(&rule.options()?)?.context("give --far, --threshold or --closed-set")?;
+                console.watch(|progress| Recogniser::open(&gallery)?.set_rule(rule, progress))?;
+                writeln!(out, "stored the rule in {}", redacted(&gallery))?;
+            }
+            Self::Info { gallery, json } => write_facts(&Recogniser::open(gallery)?.facts()?, json, out)?,
+            Self::Copy { from, to } => {
+                let copied = console.watch(|progress| Recogniser::open(from)?.copy_to(&to, progress))?;
+                writeln!(out, "copied {}", added(copied, &to))?;
+            }
             Self::Export { gallery, output } => {
-                let labels = output.with_extension("csv");
-
-                let count = Recogniser::open(&gallery)?.export(&output)?;
-                writeln!(
-                    out,
-                    "wrote {} to {} and {}",
-                    counted(count, "row", "rows"),
-                    output.display(),
-                    labels.display()
-                )?;
+                let rows = counted(Recogniser::open(gallery)?.export(&output)?, "row", "rows");
+                writeln!(out, "wrote {rows} to {} and {}", output.display(), output.with_extension("csv").display())?;
             }
-            Self::Create { gallery, model, shards } => {
-                Gallery::create(
-                    &gallery,
-                    &Model::load(&model)?.gallery_design(),
-                    &shards.iter().map(PathBuf::as_path).collect::<Vec<_>>(),
-                )?;
-                writeln!(out, "created {}", shown(&gallery))?;
+            Self::Create { gallery, model, untrained, width, shards, weights } => {
+                let model = model.as_deref().map(Model::load).transpose()?;
+                let source = untrained.or(model.as_ref())?;
+                let model = console.run(weights.given(), false, |job| source.model(width, job))?;
+                let shards: Vec<_> = shards.iter().map(PathBuf::as_path).collect();
+                Gallery::create(&gallery, &model.gallery_schema(), &[], &shards)?;
+                writeln!(out, "created {}", redacted(&gallery))?;
             }
             Self::Index { gallery } => {
-                let mut recogniser = Recogniser::open(&gallery)?;
-                recogniser.gallery.build_index()?;
+                let recogniser = Recogniser::open(gallery)?;
+                recogniser.gallery().build_index()?;
                 match recogniser.approximate_recall()? {
-                    Some(recall) => {
-                        writeln!(out, "indexed; recall of the 10 nearest identities: {:.1}%", 100.0 * recall)?
-                    }
+                    Some(recall) => writeln!(out, "indexed; recall of the 10 nearest identities: {:.1}%", 100.0 * recall)?,
                     None => writeln!(out, "indexed; too few identities to measure its recall")?,
                 }
             }
             Self::Check { gallery } => {
-                let Counts { identities, templates } = Recogniser::open(&gallery)?.gallery.snapshot()?.check()?;
-                let (templates, identities) =
-                    (counted(templates, "template", "templates"), counted(identities, "identity", "identities"));
-                writeln!(out, "ok: {templates} of {identities}")?;
+                let Counts { identities, samples, .. } = Recogniser::open(gallery)?.gallery().snapshot()?.check()?;
+                let templates = counted(samples, "template", "templates");
+                writeln!(out, "ok: {templates} of {}", counted(identities, "identity", "identities"))?;
             }
         }
         Ok(())
     }
+}
+
+fn write_sample(sample: &SampleInfo, json: bool, out: &mut dyn Write) -> Result<()> {
+    if json {
+        return Ok(writeln!(out, "{}", serde_json::to_string(sample)?)?);
+    }
+    let identity = printable(sample.identity.as_deref().unwrap_or_default());
+    let bounds = sample.bounds.map(box_text).unwrap_or_default();
+    Ok(writeln!(out, "{}\t{identity}\t{}\t{bounds}", sample.id, printable(&sample.source))?)
 }

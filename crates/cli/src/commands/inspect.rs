@@ -3,9 +3,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use crosspose::Model;
-
-use crate::facts::Facts;
+use crosspose::{Facts, Model};
 
 #[derive(Args)]
 pub struct Inspect {
@@ -18,6 +16,10 @@ pub struct Inspect {
 
 impl Inspect {
     pub fn run(self, out: &mut dyn Write) -> Result<()> {
-        Facts::of(&Model::load(&self.model)?).write(self.json, out)
+        write_facts(&Model::load(&self.model)?.facts(), self.json, out)
     }
+}
+
+pub fn write_facts(facts: &Facts, json: bool, out: &mut dyn Write) -> Result<()> {
+    Ok(if json { writeln!(out, "{}", facts.to_json()) } else { write!(out, "{facts}") }?)
 }

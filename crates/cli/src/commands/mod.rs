@@ -1,6 +1,7 @@
 //! A module for each command.
 
 mod demo;
+mod detect;
 mod embed;
 mod enroll;
 mod evaluate;
@@ -8,6 +9,7 @@ mod extract;
 mod gallery;
 mod identify;
 mod inspect;
+mod learn;
 mod manifest;
 mod train;
 mod verify;
@@ -29,9 +31,13 @@ pub enum Command {
     /// Add samples to a gallery
     #[command(alias = "enrol")]
     Enroll(enroll::Enroll),
-    /// Find each probe's nearest identities in a gallery
+    /// Name each face or object, or say that it is unknown
     #[command(allow_negative_numbers = true)]
     Identify(identify::Identify),
+    /// Let a gallery learn from its own samples, and keep the result if it is better
+    Learn(learn::Learn),
+    /// Find the faces in photos
+    Detect(detect::Detect),
     /// Compare two samples
     #[command(allow_negative_numbers = true)]
     Verify(verify::Verify),
@@ -42,7 +48,7 @@ pub enum Command {
     /// Train and test methods, and report their accuracy
     #[command(allow_negative_numbers = true)]
     Evaluate(evaluate::Evaluate),
-    /// Look into a gallery, or remove identities from it
+    /// Look into a gallery, correct it or copy it
     #[command(subcommand)]
     Gallery(gallery::GalleryCommand),
     /// Show what a model holds and what its method chose
@@ -63,11 +69,13 @@ impl Command {
             Self::Train(command) => command.run(console, out),
             Self::Enroll(command) => command.run(console, out),
             Self::Identify(command) => command.run(console, out),
+            Self::Learn(command) => command.run(console, out),
+            Self::Detect(command) => command.run(console, out),
             Self::Verify(command) => command.run(console, out),
             Self::Embed(command) => command.run(console, out),
             Self::Extract(command) => command.run(console, out),
             Self::Evaluate(command) => command.run(console, out),
-            Self::Gallery(command) => command.run(out),
+            Self::Gallery(command) => command.run(console, out),
             Self::Inspect(command) => command.run(out),
             Self::Manifest(command) => command.run(out),
             Self::Completions { shell } => {

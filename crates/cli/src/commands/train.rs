@@ -3,11 +3,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
-use crosspose::{Decision, Method, Output, Training};
+use crosspose::{Method, Output, Training};
 
 use crate::console::Console;
-use crate::facts::Facts;
-use crate::options::{Learning, MethodParser, Source};
+use crate::options::{Flags, MethodParser, Source};
 
 #[derive(Args)]
 pub struct Train {
@@ -23,20 +22,20 @@ pub struct Train {
     #[command(flatten)]
     source: Source,
     #[command(flatten)]
-    learning: Learning,
+    training: Flags<Training>,
 }
 
 impl Train {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
         let output = Output::for_model(&self.output, &self.source.files(&self.inputs))?.apart_from_data()?;
-        let training = Training { method: self.method, ..self.learning.training()? };
+        let training = Training::configure(&[self.method], &self.training.options()?)?;
         let input = self.source.open(&self.inputs)?;
         let model = self.source.run(console, |job| training.train(&input, job))?;
         output.write(|file| file.write_all(&model.to_bytes()))?;
-        if model.decision().lacks_calibration() {
-            console.say(&format!("warning: {}", Decision::UNCALIBRATED));
+        if let Some(warning) = model.calibration_warning() {
+            console.say(&format!("warning: {warning}"));
         }
         writeln!(out, "wrote {}", self.output.display())?;
-        Facts::of(&model).write(false, out)
+        Ok(write!(out, "{}", model.facts())?)
     }
 }

@@ -1,13 +1,11 @@
-//! Options that several commands share, and that the Python package takes as keywords.
+//! Options that several commands share.
 
-mod features;
-mod learning;
-mod planning;
+mod flags;
+mod method;
+mod model;
 mod source;
 
-pub use self::features::Features;
-pub(crate) use self::learning::MethodParser;
-pub use self::learning::{Deciding, Learning};
-pub use self::planning::Planning;
-pub(crate) use self::source::PoseOverride;
-pub use self::source::Source;
+pub use self::flags::Flags;
+pub use self::method::MethodParser;
+pub use self::model::Untrained;
+pub use self::source::{PoseOverride, Source, WeightFiles};

@@ -1,10 +1,13 @@
+//! Where samples and weights come from.
+
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use crosspose::dataset::{Listing, Orientation, Pose, VectorOptions};
-use crosspose::{Input, Job};
+use crosspose::dataset::Pose;
+use crosspose::{Input, Job, ReadOptions, Weights};
 
+use super::Flags;
 use crate::console::Console;
 
 /// How samples are read.
@@ -12,44 +15,58 @@ use crate::console::Console;
 #[command(about = None, long_about = None)]
 #[command(next_help_heading = "Input options")]
 pub struct Source {
-    /// Ready features (.npy, .npz, .mat or .csv): row i belongs to the manifest's row i
+    /// Ready features: row i belongs to the manifest's row i
     #[arg(long, value_name = "FILE")]
     vectors: Option<PathBuf>,
-    /// The array to take from a .mat or .npz file
-    #[arg(long, value_name = "NAME", requires = "vectors")]
-    variable: Option<String>,
-    /// Whether that array has its samples in "rows" or in "columns"
-    #[arg(long, value_name = "WAY", requires = "vectors")]
-    samples_in: Option<Orientation>,
-    /// Leave out samples that cannot be read, and count them
+    #[command(flatten)]
+    reading: Flags<ReadOptions>,
+    /// Leave out samples that cannot be used, and count them
     #[arg(long)]
-    pub skip_broken: bool,
-    /// A folder or file with the network's weights, in place of the Hugging Face cache or the path at training
-    #[arg(long, value_name = "PATH", env = "CROSSPOSE_WEIGHTS")]
-    pub weights: Option<PathBuf>,
+    skip_broken: bool,
+    #[command(flatten)]
+    weights: WeightFiles,
 }
 
 impl Source {
-    pub(crate) fn open(&self, inputs: &[impl AsRef<Path>]) -> crosspose::Result<Input<'static>> {
-        self.input(Listing::open(inputs)?)
-    }
-
-    /// The listed samples, with their ready vectors if a file of those was named.
-    pub fn input(&self, listing: Listing) -> crosspose::Result<Input<'static>> {
-        let options = VectorOptions { variable: self.variable.clone(), orientation: self.samples_in };
-        Ok(match &self.vectors {
-            Some(file) => Input::with_vector_file(listing, file, &options)?,
-            None => Input::images(listing),
-        })
+    pub fn open(&self, inputs: &[impl AsRef<Path>]) -> crosspose::Result<Input<'static>> {
+        Input::open(inputs, self.vectors.as_deref(), &self.reading.options()?.read()?)
     }
 
     /// The files that an output must not replace.
-    pub(crate) fn files<'a>(&'a self, inputs: &'a [PathBuf]) -> Vec<&'a Path> {
-        inputs.iter().chain(&self.vectors).chain(&self.weights).map(PathBuf::as_path).collect()
+    pub fn files<'a>(&'a self, inputs: &'a [PathBuf]) -> Vec<&'a Path> {
+        let WeightFiles { weights, face_detector, face_network } = &self.weights;
+        let named = self.vectors.iter().chain(weights).chain(face_detector).chain(face_network);
+        inputs.iter().chain(named).map(PathBuf::as_path).collect()
     }
 
-    pub(crate) fn run<T>(&self, console: &Console, work: impl FnOnce(&Job<'_>) -> crosspose::Result<T>) -> Result<T> {
-        Ok(console.run(self.weights.clone(), self.skip_broken, work)?)
+    pub fn run<T>(&self, console: &Console, work: impl FnOnce(&Job<'_>) -> crosspose::Result<T>) -> Result<T> {
+        Ok(console.run(self.weights.given(), self.skip_broken, work)?)
+    }
+}
+
+#[derive(Args)]
+#[command(about = None, long_about = None)]
+#[command(next_help_heading = "Weights")]
+pub struct WeightFiles {
+    /// A folder or file with a network's weights, in place of the Hugging Face cache or the path at training; repeat it
+    /// for several [env: CROSSPOSE_WEIGHTS]
+    #[arg(long, value_name = "PATH")]
+    weights: Vec<PathBuf>,
+    /// A YuNet file, in place of the hub's [env: CROSSPOSE_FACE_DETECTOR]
+    #[arg(long, value_name = "FILE")]
+    face_detector: Option<PathBuf>,
+    /// An ArcFace-style ONNX file, in place of the hub's SFace [env: CROSSPOSE_FACE_NETWORK]
+    #[arg(long, value_name = "FILE")]
+    face_network: Option<PathBuf>,
+}
+
+impl WeightFiles {
+    pub fn given(&self) -> Weights {
+        Weights {
+            paths: self.weights.clone(),
+            face_detector: self.face_detector.clone(),
+            face_network: self.face_network.clone(),
+        }
     }
 }
 

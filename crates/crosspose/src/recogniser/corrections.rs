@@ -46,6 +46,11 @@ pub struct Removal {
     pub needs_learning: bool,
 }
 
+impl Removal {
+    /// What to tell a user when the gallery needs learning.
+    pub const IN_LAYER: &str = "the layer that this gallery learned still holds removed samples, until it learns again";
+}
+
 impl Recogniser {
     /// Each identity's number of samples, in order of name.
     pub fn identities(&self) -> Result<BTreeMap<String, usize>> {
