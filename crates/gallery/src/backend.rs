@@ -6,6 +6,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Problem, StoreResult};
 use crate::location::is_database;
+use crate::process::Threads;
 use crate::schema::Schema;
 use crate::state::State;
 use crate::store::{Store, Transaction};
@@ -13,6 +14,8 @@ use crate::{file, postgres};
 
 /// The store at a location, which may hold no gallery yet.
 pub(crate) fn store_at(location: &Path) -> StoreResult<Box<dyn Store>> {
+    // Notes which process this is, before it can fork.
+    Threads::shared();
     if is_database(location) { postgres::store_at(location) } else { file::store_at(location) }
 }
 

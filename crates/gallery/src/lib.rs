@@ -29,7 +29,7 @@ mod file;
 mod format1;
 mod gallery;
 mod location;
-#[path = "no_postgres.rs"]
+#[cfg_attr(not(feature = "postgres"), path = "no_postgres.rs")]
 mod postgres;
 mod process;
 mod progress;

@@ -132,7 +132,7 @@ impl<'a> Snapshot<'a> {
             if query.distance.is_euclidean() && query.probes.width() != width {
                 return Err(Problem::BadTemplate(width));
             }
-            let found = self.transaction.search(query, width, self.state.counts.samples, self.state.stamp)?;
+            let found = self.transaction.search(query, width, self.state.counts.samples)?;
             let names = self.names(found.iter().flatten().map(|neighbour| neighbour.identity.cast_signed()))?;
             let named = |neighbour: &Neighbour| {
                 let name = names.get(&neighbour.identity.cast_signed()).ok_or_else(Problem::lost_name)?;

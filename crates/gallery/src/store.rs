@@ -85,7 +85,7 @@ pub(crate) trait Transaction {
     fn features(&self, entries: &[Entry]) -> StoreResult<Vec<Vec<f32>>>;
 
     /// Each probe's nearest keys, among this many samples whose templates have this width.
-    fn search(&self, query: &Query<'_>, width: usize, samples: usize, stamp: u64) -> StoreResult<Vec<Vec<Neighbour>>>;
+    fn search(&self, query: &Query<'_>, width: usize, samples: usize) -> StoreResult<Vec<Vec<Neighbour>>>;
 
     /// Checks the store's own structures, and that it holds no more templates than these samples have.
     fn check(&self, width: usize, samples: usize) -> StoreResult<()>;

@@ -5,7 +5,6 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crosspose_search::Rows;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::backend::check_width;
@@ -61,11 +60,6 @@ impl<'a> Writer<'a> {
     /// The schema as of this change. No other writer can replace it before the commit.
     pub fn schema(&self) -> &Arc<Schema> {
         self.view.schema()
-    }
-
-    /// As [`Snapshot::copies_of`], with what this change has added and removed so far.
-    pub fn copies_of(&self, templates: Rows<'_>) -> Result<Vec<Vec<(u64, String)>>> {
-        self.view.copies_of(templates)
     }
 
     /// Enrols samples, and numbers them in the order given. One whose identity already has its template is left out.

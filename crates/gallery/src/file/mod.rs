@@ -6,6 +6,7 @@
 
 mod block;
 mod handle;
+mod header;
 mod index;
 mod locks;
 mod log;

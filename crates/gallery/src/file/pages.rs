@@ -2,20 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::handle::{Handle, file_id, hash_of};
-use super::log::{FileHeader, Log, POSITION_FIELD};
+use super::header::{FileHeader, hide_logs};
+use super::log::Log;
 use super::wal::{Wal, side_file};
 use super::{PAGE_SIZE, locks, offset_of};
 use crate::FORMAT_VERSION;
 use crate::error::{Problem, StoreResult};
 use crate::progress::{SILENT, Step, wait_for};
-
-/// The bytes of SQLite's header that are 2 in WAL mode, and otherwise 1.
-const JOURNAL_MODE_FIELD: Range<usize> = 18..20;
+use crate::state::random_stamp;
 
 /// After a commit, a writer waits for readers this long for each page by which the log lengthens the file, up to
 /// [`LONGEST_WAIT`]. Without that, readers who always overlap would let the log grow for ever.
@@ -132,10 +130,13 @@ impl Pages {
         Ok(())
     }
 
-    /// Changes whenever the release that wrote format 1 changes the gallery.
-    pub fn format1_stamp(&self) -> StoreResult<u64> {
+    /// Differs between any two galleries, and between any two states of one.
+    pub fn contents_id(&self) -> StoreResult<u64> {
+        if self.version > 1 {
+            return Ok(self.log.commit_id);
+        }
         let modified = self.handle.file().metadata()?.modified().ok();
-        Ok(hash_of((modified, self.page_count, self.wal.as_ref().map(|wal| wal.checksum))))
+        Ok(hash_of((self.file_id, modified, self.page_count, self.wal.as_ref().map(|wal| wal.checksum))))
     }
 
     /// Makes pages that hold the writer's lock writable.
@@ -169,10 +170,8 @@ impl Pages {
         let page = offset / PAGE_SIZE as u64;
         let (handle, start) = self.locate(page);
         handle.read_at(buffer, start + offset % PAGE_SIZE as u64)?;
-        if offset == 0 && buffer.len() >= POSITION_FIELD.end {
-            // To SQLite this is a plain database, with no log of either kind.
-            buffer[JOURNAL_MODE_FIELD].fill(1);
-            buffer[POSITION_FIELD].fill(0);
+        if offset == 0 {
+            hide_logs(buffer);
         }
         Ok(())
     }
@@ -214,7 +213,7 @@ impl Pages {
         let Some(draft) = &self.draft else { return Ok(()) };
         if draft.original_length == 0 {
             self.draft = None;
-            return Ok(self.handle.sync()?);
+            return FileHeader::write(&self.handle, random_stamp(), 0);
         }
         let log = self.append_frames(draft)?;
         if self.path.metadata().map(|found| file_id(&found)).ok() != Some(self.file_id) {
@@ -229,14 +228,9 @@ impl Pages {
         }
         self.draft = None;
         self.log = log;
+        self.version = FORMAT_VERSION;
 
         // The change stands whatever happens next, and the next writer takes up a checkpoint that fails.
-        if self.version == 1 {
-            self.version = FORMAT_VERSION;
-            for suffix in ["-wal", "-shm"] {
-                let _ = side_file(&self.path, suffix).and_then(std::fs::remove_file);
-            }
-        }
         let excess = u32::try_from(self.log.position - self.page_count).unwrap_or(u32::MAX);
         let _ = self.checkpoint(LONGEST_WAIT.min(WAIT_PER_PAGE * excess));
         Ok(())
@@ -250,6 +244,7 @@ impl Pages {
             .iter()
             .filter(|&(page, &frame)| frame < self.page_count && !draft.offsets.contains_key(page));
         let mut log = Log {
+            commit_id: random_stamp(),
             position: self.page_count.max(draft.original_length.div_ceil(PAGE_SIZE as u64)),
             page_count: self.page_count,
             frames: self.log.frames.clone(),
@@ -266,8 +261,14 @@ impl Pages {
 
     /// Tries a checkpoint for this long, and says whether the file is now the database alone.
     pub fn checkpoint(&mut self, timeout: Duration) -> StoreResult<bool> {
-        if self.wal.is_some() {
+        if self.version == 1 {
             return Ok(true);
+        }
+        // The migration has taken in what the side files held.
+        if FileHeader::read(&self.handle)?.is_in_wal_mode() {
+            for suffix in ["-wal", "-shm"] {
+                let _ = side_file(&self.path, suffix).and_then(std::fs::remove_file);
+            }
         }
         let attempt = || Ok(self.log.try_checkpoint(&self.handle)?.then_some(()));
         Ok(wait_for(SILENT, Step::WaitingForReaders, timeout, attempt)?.is_some())

@@ -9,7 +9,6 @@ use super::index::MemoryIndex;
 use super::pages::Pages;
 use super::transaction::FileTransaction;
 use crate::error::{Problem, StoreResult};
-use crate::process::Threads;
 use crate::schema::Schema;
 use crate::store::{Erasure, Store, Transaction};
 
@@ -24,8 +23,6 @@ struct FileStore {
 }
 
 pub(crate) fn store_at(path: &Path) -> StoreResult<Box<dyn Store>> {
-    // Notes which process this is, before it can fork.
-    Threads::shared();
     Ok(Box::new(FileStore { path: std::path::absolute(path)?, index: None }))
 }
 

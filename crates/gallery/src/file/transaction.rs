@@ -1,8 +1,10 @@
 //! Reading and writing the file's tables.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 use std::io::ErrorKind;
 use std::path::Path;
+use std::sync::Arc;
 
 use crosspose_search::{Neighbour, Search};
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
@@ -10,8 +12,8 @@ use tempfile::TempPath;
 
 use super::PAGE_SIZE;
 use super::block::{Block, scan};
-use super::index::MemoryIndex;
-use super::log::APPLICATION_ID;
+use super::header::APPLICATION_ID;
+use super::index::{MemoryIndex, Segment, segment_of};
 use super::pages::Pages;
 use super::vfs::{SharedPages, connect};
 use crate::FORMAT_VERSION;
@@ -21,8 +23,8 @@ use crate::process::Threads;
 use crate::progress::{Step, report};
 use crate::query::Query;
 use crate::schema::Schema;
-use crate::state::Revision;
-use crate::store::{Address, Filter, Header, Transaction};
+use crate::state::random_stamp;
+use crate::store::{Address, Filter, Header, Transaction, sorted_set};
 
 /// A streamed search takes this many values at a time for each probe, up to [`LARGEST_BATCH`]. One probe is quickest
 /// on batches that stay in cache; many lose less to the start of each batch.
@@ -30,7 +32,7 @@ const BATCH_VALUES: usize = 1 << 16;
 const LARGEST_BATCH: usize = 1 << 23;
 
 /// The file's contents are not trusted, and SQLite may open no file of its own.
-const READER_SETTINGS: &str = "PRAGMA cell_size_check = ON; PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY";
+const SETTINGS: &str = "PRAGMA cell_size_check = ON; PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY";
 /// [`Pages`] does the work of a journal. A cache of 128 MiB holds the indexes of a few million samples.
 const WRITER_SETTINGS: &str = "PRAGMA journal_mode = OFF; PRAGMA secure_delete = ON; PRAGMA cache_size = -131072";
 
@@ -63,45 +65,114 @@ const MIGRATION: &str = "
 const SELECT_ENTRIES: &str = "SELECT id, key, digest, seal, identity, source, details, block FROM samples";
 
 pub(super) struct FileTransaction<'a> {
-    connection: Connection,
+    /// Opened when it is first needed, which takes longer than a search of a small gallery in memory.
+    connection: OnceCell<Connection>,
     pages: SharedPages,
+    is_writer: bool,
     version: i32,
     file_id: u64,
+    /// That of the pages when the transaction began.
+    contents_id: u64,
     index: Option<&'a MemoryIndex>,
     /// While a gallery is being created: the file that it is built in, and the name that it gets when it is whole.
     creating: Option<(TempPath, &'a Path)>,
 }
 
 impl<'a> FileTransaction<'a> {
-    fn begin(pages: Pages, index: Option<&'a MemoryIndex>, settings: &str) -> StoreResult<Self> {
-        let (version, file_id) = (pages.version, pages.file_id);
-        let pages = SharedPages::new(pages);
-        let connection = connect(&pages)?;
-        connection.execute_batch(&format!("{READER_SETTINGS}; {settings}; BEGIN"))?;
-        Ok(Self { connection, pages, version, file_id, index, creating: None })
-    }
-
     pub fn read(pages: Pages, index: Option<&'a MemoryIndex>) -> StoreResult<Self> {
-        Self::begin(pages, index, "PRAGMA query_only = ON")
+        Ok(Self {
+            connection: OnceCell::new(),
+            is_writer: false,
+            version: pages.version,
+            file_id: pages.file_id,
+            contents_id: pages.contents_id()?,
+            pages: SharedPages::new(pages),
+            index,
+            creating: None,
+        })
     }
 
     pub fn write(pages: Pages, index: Option<&'a MemoryIndex>) -> StoreResult<Self> {
-        Self::begin(pages, index, WRITER_SETTINGS)
+        Ok(Self { is_writer: true, ..Self::read(pages, index)? })
     }
 
     /// Makes the tables in the empty file `partial`, which is renamed to `path` by the commit.
     pub fn create(partial: TempPath, path: &'a Path) -> StoreResult<Self> {
-        let settings = format!("PRAGMA page_size = {PAGE_SIZE}; {WRITER_SETTINGS}");
-        let mut transaction = Self::begin(Pages::for_creating(&partial)?, None, &settings)?;
+        let mut transaction = Self::write(Pages::for_creating(&partial)?, None)?;
         transaction.creating = Some((partial, path));
-        transaction.connection.execute_batch(&format!("PRAGMA application_id = {APPLICATION_ID}; {FORMAT1_TABLES}"))?;
+        transaction
+            .connection()?
+            .execute_batch(&format!("PRAGMA application_id = {APPLICATION_ID}; {FORMAT1_TABLES}"))?;
         transaction.add_format2_tables()?;
         Ok(transaction)
     }
 
+    fn connection(&self) -> StoreResult<&Connection> {
+        if let Some(connection) = self.connection.get() {
+            return Ok(connection);
+        }
+        let connection = connect(&self.pages)?;
+        let settings = if self.is_writer { WRITER_SETTINGS } else { "PRAGMA query_only = ON" };
+        connection.execute_batch(&format!("PRAGMA page_size = {PAGE_SIZE}; {SETTINGS}; {settings}; BEGIN"))?;
+        Ok(self.connection.get_or_init(|| connection))
+    }
+
+    /// The index, unless this transaction may have changed what it holds.
+    fn reader_index(&self) -> Option<&MemoryIndex> {
+        self.index.filter(|_| !self.is_writer)
+    }
+
+    /// The segments, if they are in memory already.
+    fn loaded_segments(&self) -> Option<Arc<[Arc<Segment>]>> {
+        self.reader_index()?.segments.get(&self.contents_id)
+    }
+
+    /// The entries that a clause selects for each key.
+    fn select_by_key(&self, clause: &'static str, keys: &[i64]) -> StoreResult<Vec<Entry>> {
+        match self.reader_index() {
+            Some(index) => index.entries(self.contents_id, clause, keys, |key| self.select(clause, [[key]])),
+            None => self.select(clause, keys.iter().map(|&key| [key])),
+        }
+    }
+
+    /// The templates of all of these entries that are not strangers, and perhaps others, by address.
+    fn enrolled_templates(&self, entries: &[Entry]) -> StoreResult<HashMap<Address, Vec<f32>>> {
+        let keys_of = |entries: Vec<&Entry>| sorted_set(entries.iter().map(|entry| entry.key));
+        let mut templates = HashMap::new();
+        let mut keep = |key, template: &[f32]| drop(templates.insert((key, digest(template)), template.to_vec()));
+        if let Some(segments) = self.loaded_segments() {
+            for (number, entries) in group_by(entries, segment_of) {
+                let position = segments.binary_search_by_key(&number, |segment| segment.number);
+                let segment = &segments[position.map_err(|_| Problem::lost_template())?];
+                for key in keys_of(entries) {
+                    segment.templates_of(key).for_each(|template| keep(key, template));
+                }
+            }
+        } else {
+            for (id, entries) in group_by(entries, |block| block) {
+                let keys = keys_of(entries);
+                for (key, template) in Block::read(self.connection()?, id)?.templates.iter() {
+                    if keys.binary_search(&key).is_ok() {
+                        keep(key, template);
+                    }
+                }
+            }
+        }
+        Ok(templates)
+    }
+
+    /// Fails unless SQLite finds its own structures whole.
+    fn check_structure(&self) -> StoreResult<()> {
+        let verdict: String = self.connection()?.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+        if verdict != "ok" {
+            return Err(Problem::Damaged(verdict.replace('\n', " ")));
+        }
+        Ok(())
+    }
+
     fn add_format2_tables(&mut self) -> StoreResult<()> {
         self.version = FORMAT_VERSION;
-        Ok(self.connection.execute_batch(&format!("PRAGMA user_version = {FORMAT_VERSION}; {FORMAT2_TABLES}"))?)
+        Ok(self.connection()?.execute_batch(&format!("PRAGMA user_version = {FORMAT_VERSION}; {FORMAT2_TABLES}"))?)
     }
 
     /// The entries that a clause selects, for each set of parameters in turn.
@@ -110,7 +181,7 @@ impl<'a> FileTransaction<'a> {
     }
 
     fn query_entries(&self, sql: &str, parameters: impl IntoIterator<Item = impl Params>) -> StoreResult<Vec<Entry>> {
-        let mut select = self.connection.prepare_cached(sql)?;
+        let mut select = self.connection()?.prepare_cached(sql)?;
         let mut entries = Vec::new();
         for parameters in parameters {
             for entry in select.query_map(parameters, read_entry)? {
@@ -123,12 +194,12 @@ impl<'a> FileTransaction<'a> {
     /// The values in the one blob that `sql` selects by an id, or none if there is no such row.
     fn values(&self, sql: &str, id: i64) -> StoreResult<Vec<f32>> {
         let bytes: Option<Vec<u8>> =
-            self.connection.prepare_cached(sql)?.query_row([id], |row| row.get(0)).optional()?;
+            self.connection()?.prepare_cached(sql)?.query_row([id], |row| row.get(0)).optional()?;
         Ok(from_bytes(&bytes.unwrap_or_default()).collect())
     }
 
     fn execute(&self, sql: &str, parameters: impl Params) -> StoreResult<()> {
-        self.connection.prepare_cached(sql)?.execute(parameters)?;
+        self.connection()?.prepare_cached(sql)?.execute(parameters)?;
         Ok(())
     }
 }
@@ -139,15 +210,15 @@ fn read_entry(row: &Row<'_>) -> rusqlite::Result<Entry> {
     Ok(Entry { id, key, digest, seal, stranger: block.is_none(), identity, source, details, block })
 }
 
-/// The positions in `entries` of those whose templates lie in each block.
-fn by_block(entries: &[Entry]) -> BTreeMap<i64, Vec<usize>> {
-    let mut blocks: BTreeMap<i64, Vec<usize>> = BTreeMap::new();
-    for (position, entry) in entries.iter().enumerate() {
+/// The entries that have a block, grouped by a function of its id.
+fn group_by(entries: &[Entry], group_of: fn(i64) -> i64) -> BTreeMap<i64, Vec<&Entry>> {
+    let mut groups: BTreeMap<i64, Vec<&Entry>> = BTreeMap::new();
+    for entry in entries {
         if let Some(block) = entry.block {
-            blocks.entry(block).or_default().push(position);
+            groups.entry(group_of(block)).or_default().push(entry);
         }
     }
-    blocks
+    groups
 }
 
 fn no_index() -> Problem {
@@ -157,9 +228,14 @@ fn no_index() -> Problem {
 impl Transaction for FileTransaction<'_> {
     fn header(&self) -> StoreResult<Header> {
         if self.version == 1 {
-            return Ok(Header::Format1 { stamp: self.pages.with(|pages| pages.format1_stamp())? });
+            return Ok(Header::Format1 { stamp: self.contents_id });
         }
-        Ok(Header::Format2 { state: self.connection.query_row("SELECT bytes FROM state", [], |row| row.get(0))? })
+        let read = || Ok(self.connection()?.query_row("SELECT bytes FROM state", [], |row| row.get(0))?);
+        let state = match self.reader_index() {
+            Some(index) => index.state.get_or_read(self.contents_id, || read().map(Vec::into))?.to_vec(),
+            None => read()?,
+        };
+        Ok(Header::Format2 { state })
     }
 
     fn origin(&self) -> u64 {
@@ -168,13 +244,13 @@ impl Transaction for FileTransaction<'_> {
 
     fn model(&self) -> StoreResult<Schema> {
         let (width, euclidean, checksum, model): (u32, bool, i64, Vec<u8>) =
-            self.connection
+            self.connection()?
                 .query_row("SELECT width, euclidean, checksum, bytes FROM model", [], |row| row.try_into())?;
         Ok(Schema { model, fingerprint: checksum.cast_unsigned(), width: width as usize, euclidean })
     }
 
     fn decision(&self) -> StoreResult<Vec<u8>> {
-        Ok(self.connection.query_row("SELECT bytes FROM decision", [], |row| row.get(0))?)
+        Ok(self.connection()?.query_row("SELECT bytes FROM decision", [], |row| row.get(0))?)
     }
 
     fn entries(&self, filter: Filter<'_>) -> StoreResult<Vec<Entry>> {
@@ -183,9 +259,9 @@ impl Transaction for FileTransaction<'_> {
             Filter::Ids(ids) => self.select("WHERE id = ?", each(ids)),
             Filter::After { id, limit } => self.select("WHERE id > ? ORDER BY id LIMIT ?", [[id, limit as i64]]),
             Filter::Digests(digests) => self.select("WHERE digest = ?", each(digests)),
-            Filter::Keys(keys) => self.select("WHERE key = ? AND block IS NOT NULL", each(keys)),
+            Filter::Keys(keys) => self.select_by_key("WHERE key = ? AND block IS NOT NULL", keys),
             Filter::FirstOfKeys(keys) => {
-                self.select("WHERE key = ? AND block IS NOT NULL ORDER BY id LIMIT 1", each(keys))
+                self.select_by_key("WHERE key = ? AND block IS NOT NULL ORDER BY id LIMIT 1", keys)
             }
             Filter::FirstOfLeastKeys(limit) => {
                 let mut entries = Vec::new();
@@ -202,27 +278,19 @@ impl Transaction for FileTransaction<'_> {
     }
 
     fn templates(&self, entries: &[Entry]) -> StoreResult<Vec<Vec<f32>>> {
-        let mut templates = vec![Vec::new(); entries.len()];
-        for (id, positions) in by_block(entries) {
-            let block = Block::read(&self.connection, id)?;
-            let stored: HashMap<Address, &[f32]> =
-                block.templates.iter().map(|(key, template)| ((key, digest(template)), template)).collect();
-            for position in positions {
-                let Entry { key, digest, .. } = entries[position];
-                templates[position] = stored.get(&(key, digest)).ok_or_else(Problem::lost_template)?.to_vec();
-            }
-        }
-        for (entry, template) in entries.iter().zip(&mut templates).filter(|(entry, _)| entry.stranger) {
-            *template = self.values("SELECT template FROM strangers WHERE id = ?", entry.id)?;
-        }
-        Ok(templates)
+        let enrolled = self.enrolled_templates(entries)?;
+        let template = |entry: &Entry| match entry.stranger {
+            true => self.values("SELECT template FROM strangers WHERE id = ?", entry.id),
+            false => enrolled.get(&(entry.key, entry.digest)).cloned().ok_or_else(Problem::lost_template),
+        };
+        entries.iter().map(template).collect()
     }
 
     fn features(&self, entries: &[Entry]) -> StoreResult<Vec<Vec<f32>>> {
         entries.iter().map(|entry| self.values("SELECT bytes FROM features WHERE id = ?", entry.id)).collect()
     }
 
-    fn search(&self, query: &Query<'_>, width: usize, samples: usize, stamp: u64) -> StoreResult<Vec<Vec<Neighbour>>> {
+    fn search(&self, query: &Query<'_>, width: usize, samples: usize) -> StoreResult<Vec<Vec<Neighbour>>> {
         if query.approximate {
             return Err(no_index());
         }
@@ -234,14 +302,18 @@ impl Transaction for FileTransaction<'_> {
             report(query.progress, Step::Working { done, total: samples })
         };
         if let Some(index) = self.index {
-            let revision = Revision { origin: self.file_id, stamp };
-            for segment in index.segments(&self.connection, revision, width, samples)?.iter() {
+            let contents_id = if self.is_writer { random_stamp() } else { self.contents_id };
+            let segments = match self.loaded_segments() {
+                Some(segments) => segments,
+                None => index.load_segments(self.connection()?, contents_id, width, samples)?,
+            };
+            for segment in segments.iter() {
                 threads.run(|| search.scan_index(&segment.index));
                 advance(segment.index.rows().len())?;
             }
         } else {
             let batch_values = (BATCH_VALUES * query.probes.len()).min(LARGEST_BATCH);
-            let scanned = scan(&self.connection, i64::MIN..=i64::MAX, width, batch_values, |batch| {
+            let scanned = scan(self.connection()?, i64::MIN..=i64::MAX, width, batch_values, |batch| {
                 threads.run(|| search.scan(batch.rows(), &batch.keys));
                 advance(batch.keys.len())
             })?;
@@ -251,17 +323,14 @@ impl Transaction for FileTransaction<'_> {
     }
 
     fn check(&self, width: usize, samples: usize) -> StoreResult<()> {
-        let verdict: String = self.connection.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-        if verdict != "ok" {
-            return Err(Problem::Damaged(verdict.replace('\n', " ")));
-        }
-        require_total(samples, scan(&self.connection, i64::MIN..=i64::MAX, width, 0, |_| Ok(()))?)
+        self.check_structure()?;
+        require_total(samples, scan(self.connection()?, i64::MIN..=i64::MAX, width, 0, |_| Ok(()))?)
     }
 
     fn format1_addresses(&self) -> StoreResult<Vec<Address>> {
-        let mut select = self.connection.prepare("SELECT key, digest FROM entries ORDER BY key, digest")?;
+        let mut select = self.connection()?.prepare("SELECT key, digest FROM entries ORDER BY key, digest")?;
         let addresses: Vec<Address> = select.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?;
-        let total: i64 = self.connection.query_row("SELECT templates FROM totals", [], |row| row.get(0))?;
+        let total: i64 = self.connection()?.query_row("SELECT templates FROM totals", [], |row| row.get(0))?;
         require_total(total as usize, addresses.len())?;
         Ok(addresses)
     }
@@ -272,12 +341,14 @@ impl Transaction for FileTransaction<'_> {
     }
 
     fn migrate(&mut self) -> StoreResult<()> {
+        // Format 1 has no checksum of its page count, and the change would overwrite whatever lies beyond that.
+        self.check_structure()?;
         self.add_format2_tables()?;
-        Ok(self.connection.execute_batch(MIGRATION)?)
+        Ok(self.connection()?.execute_batch(MIGRATION)?)
     }
 
     fn insert(&mut self, records: &[Record<'_>]) -> StoreResult<()> {
-        let mut block = Block::read_last(&self.connection)?;
+        let mut block = Block::read_last(self.connection()?)?;
         let mut is_changed = false;
         for Record { entry, template, features } in records {
             let block_id = if entry.stranger {
@@ -286,7 +357,7 @@ impl Transaction for FileTransaction<'_> {
             } else {
                 if !block.has_room_for(template.len()) {
                     if is_changed {
-                        block.write(&self.connection)?;
+                        block.write(self.connection()?)?;
                     }
                     block = Block::empty(block.id + 1);
                 }
@@ -302,7 +373,7 @@ impl Transaction for FileTransaction<'_> {
             }
         }
         if is_changed {
-            block.write(&self.connection)?;
+            block.write(self.connection()?)?;
         }
         Ok(())
     }
@@ -313,14 +384,14 @@ impl Transaction for FileTransaction<'_> {
             self.execute("DELETE FROM features WHERE id = ?", [entry.id])?;
             self.execute("DELETE FROM strangers WHERE id = ?", [entry.id])?;
         }
-        for (id, positions) in by_block(entries) {
+        for (id, entries) in group_by(entries, |block| block) {
             // Encoding again can give two samples of an identity the same template, so each entry takes one row.
             let mut to_delete: HashMap<Address, usize> = HashMap::new();
-            for entry in positions.iter().map(|&position| &entries[position]) {
+            for entry in entries {
                 *to_delete.entry((entry.key, entry.digest)).or_default() += 1;
             }
             let mut kept = Block::empty(id);
-            for (key, template) in Block::read(&self.connection, id)?.templates.iter() {
+            for (key, template) in Block::read(self.connection()?, id)?.templates.iter() {
                 match to_delete.get_mut(&(key, digest(template))) {
                     Some(count) if *count > 0 => *count -= 1,
                     _ => kept.templates.push(key, template),
@@ -329,7 +400,7 @@ impl Transaction for FileTransaction<'_> {
             if to_delete.values().any(|&count| count > 0) {
                 return Err(Problem::lost_template());
             }
-            kept.write(&self.connection)?;
+            kept.write(self.connection()?)?;
         }
         Ok(())
     }

@@ -1,25 +1,20 @@
-//! The store in PostgreSQL, with pgvector. A gallery is a schema, found through the search path, so that every
-//! statement on users' data is fixed text with parameters.
+//! The store in PostgreSQL, with pgvector. A gallery is a schema.
+//!
+//! The table `templates` may be spread over shards, which commit one after another. So it never decides what the
+//! gallery holds: the table `samples` does, on the coordinator. A change only adds templates, a search passes over those
+//! that no sample uses, and they are deleted once no reader can need them. That makes every change all or nothing.
+//!
+//! Nothing outlives a transaction on the server, neither a setting nor a prepared statement, so a pooler may lie between.
 
-mod schema;
+mod connection;
+mod erasure;
+mod passfile;
+mod search;
 mod session;
+mod settings;
+mod store;
+mod tables;
+mod tls;
 mod transaction;
 
-use std::path::Path;
-
-pub(crate) use self::schema::{admit, create};
-use self::session::Session;
-use self::transaction::Database;
-use crate::error::{Outcome, Problem};
-use crate::store::{Design, Store};
-
-pub(crate) fn open(url: &Path) -> Outcome<(Box<dyn Store>, Design)> {
-    let session = Session::connect(url)?;
-    if !session.has_table("model")? {
-        return Err(Problem::Missing);
-    }
-    let select = sqlx::query_as("SELECT version, width, checksum, bytes FROM model");
-    let (version, width, checksum, model): (i32, i32, i64, Vec<u8>) = session.one(select)?;
-    let design = Design { model, width: width.max(0) as usize, euclidean: true }.verified(version, checksum)?;
-    Ok((Box::new(Database { session, width: design.width }), design))
-}
+pub(crate) use self::store::store_at;

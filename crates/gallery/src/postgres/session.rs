@@ -1,129 +1,158 @@
-//! One blocking connection, placed in one gallery's schema.
+//! Running statements in one transaction, on a connection that is used again afterwards.
 
-use std::cell::RefCell;
-use std::path::Path;
-use std::time::Duration;
+use std::cell::Cell;
+use std::sync::{Mutex, PoisonError};
 
-use sqlx::postgres::{PgArguments, PgConnectOptions, PgConnection, PgRow, PgSslMode};
-use sqlx::query::{Query, QueryAs};
-use sqlx::{AssertSqlSafe, ConnectOptions, FromRow, Postgres, query, query_as};
-use tokio::runtime::Runtime;
+use tokio_postgres::Row;
+use tokio_postgres::error::SqlState;
+use tokio_postgres::types::{FromSqlOwned, ToSql, Type};
 
-use crate::error::{Outcome, Problem};
+use super::connection::Connection;
+use super::settings::Settings;
+use crate::FORMAT_VERSION;
+use crate::error::{Problem, StoreResult};
+use crate::process::{Owned, PerProcess};
 
-const CONNECT_SECONDS: u64 = 20;
-/// PostgreSQL cuts names at 63 bytes, and a shard's server is named after its gallery.
-const MAX_NAME: usize = 40;
+const MAX_IDLE_CONNECTIONS: usize = 8;
 
-pub(super) struct Session {
-    connection: RefCell<PgConnection>,
-    runtime: Runtime,
-    pub options: PgConnectOptions,
+/// A statement's parameters, each with its type, so that nothing needs to be prepared.
+pub(super) type Parameters<'a> = &'a [(&'a (dyn ToSql + Sync), Type)];
+
+/// A schema in a database, which may hold no gallery yet.
+pub(super) struct Database {
+    pub settings: Settings,
+    /// It needs no quoting in SQL.
     pub schema: String,
+    idle: PerProcess<Mutex<Vec<Connection>>>,
 }
 
-impl From<sqlx::Error> for Problem {
-    fn from(error: sqlx::Error) -> Self {
-        match error {
-            // The classes of connection faults, the server's or a shard's, and of a server that is shutting down.
-            sqlx::Error::Database(error)
-                if error.code().is_some_and(|code| code.starts_with("08") || code.starts_with("57P")) =>
-            {
-                Self::Connection(error.message().into())
+impl Database {
+    pub fn new(settings: Settings, schema: String) -> Self {
+        Self { settings, schema, idle: PerProcess::default() }
+    }
+
+    /// Begins a transaction that reads one state of the gallery.
+    pub fn begin_reading(&self) -> StoreResult<Session<'_>> {
+        self.begin_in_gallery("ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    }
+
+    /// Begins a transaction that holds the writer's lock, if that is free.
+    pub fn try_begin_writing(&self) -> StoreResult<Option<Session<'_>>> {
+        let session = self.begin_in_gallery("ISOLATION LEVEL READ COMMITTED")?;
+        let is_locked: bool = session.value("SELECT pg_try_advisory_xact_lock(hashtext(current_schema()))", &[])?;
+        Ok(is_locked.then_some(session))
+    }
+
+    /// The lock on `model` holds up nobody. It shows who is reading, and comes before the transaction's snapshot.
+    fn begin_in_gallery(&self, mode: &str) -> StoreResult<Session<'_>> {
+        let Self { schema, .. } = self;
+        self.session(&format!("BEGIN {mode}; LOCK {schema}.model IN ACCESS SHARE MODE; {}", self.local_settings()))
+    }
+
+    /// The statements by which a transaction finds the gallery's tables, and then pgvector wherever it is installed.
+    pub fn local_settings(&self) -> String {
+        format!(
+            "SET LOCAL jit = off; SET LOCAL crosspose.format = {FORMAT_VERSION};
+             SELECT set_config('search_path', concat_ws(', ', '{}',
+                 (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector'), 'pg_temp'), true)",
+            self.schema
+        )
+    }
+
+    /// Runs `opening`, which must begin a transaction. An idle connection that has died meanwhile is replaced.
+    pub fn session(&self, opening: &str) -> StoreResult<Session<'_>> {
+        loop {
+            let idle = self.idle.get().lock().unwrap_or_else(PoisonError::into_inner).pop();
+            let was_idle = idle.is_some();
+            let connection = idle.map_or_else(|| Connection::open(&self.settings), Ok)?;
+            let opened = connection.runtime.block_on(connection.client.batch_execute(opening));
+            let session = Session { database: self, connection: Owned::new(connection), is_open: Cell::new(true) };
+            let Err(error) = opened else { return Ok(session) };
+            if matches!(error.code(), Some(&SqlState::UNDEFINED_TABLE | &SqlState::INVALID_SCHEMA_NAME)) {
+                return Err(Problem::Missing);
             }
-            sqlx::Error::Database(error) => Self::Store(format!("the database says: {}", error.message())),
-            sqlx::Error::Io(error) => Self::Connection(error.to_string()),
-            sqlx::Error::Tls(error) => Self::Connection(format!("TLS: {error}")),
-            sqlx::Error::RowNotFound | sqlx::Error::ColumnDecode { .. } => Self::Damaged(error.to_string()),
-            other => Self::Store(other.to_string()),
+            if !was_idle || session.run("ROLLBACK").is_ok() {
+                return Err(error.into());
+            }
         }
     }
 }
 
-/// `crosspose`, or `crosspose_NAME` for a URL with `gallery=NAME`.
-fn schema_of(url: &str) -> Outcome<String> {
-    let parameters = url.split_once('?').map_or("", |(_, parameters)| parameters);
-    let is_plain = |name: &str| {
-        (1..=MAX_NAME).contains(&name.len()) && name.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'_'))
-    };
-    match parameters.split('&').find_map(|parameter| parameter.strip_prefix("gallery=")) {
-        None => Ok("crosspose".into()),
-        Some(name) if is_plain(name) => Ok(format!("crosspose_{name}")),
-        Some(_) => Err(Problem::Unsupported(format!("a gallery's name is 1 to {MAX_NAME} of a-z, 0-9 and _"))),
-    }
+/// A transaction, which is rolled back unless it commits.
+pub(super) struct Session<'a> {
+    pub database: &'a Database,
+    connection: Owned<Connection>,
+    is_open: Cell<bool>,
 }
 
-impl Session {
-    pub fn connect(url: &Path) -> Outcome<Self> {
-        Self::connect_in(url, schema_of(&url.to_string_lossy())?)
-    }
-
-    pub fn connect_in(url: &Path, schema: String) -> Outcome<Self> {
-        // A misspelt mode would otherwise fall back to one that checks nothing.
-        if std::env::var("PGSSLMODE").is_ok_and(|mode| mode.parse::<PgSslMode>().is_err()) {
-            return Err(Problem::Unsupported(
-                "PGSSLMODE must be disable, allow, prefer, require, verify-ca or verify-full".into(),
-            ));
-        }
-        let malformed =
-            |_| Problem::Unsupported("this URL is malformed; percent-encode any special characters in it".into());
-        let options: PgConnectOptions = url.to_string_lossy().parse().map_err(malformed)?;
-        let seconds =
-            std::env::var("PGCONNECT_TIMEOUT").ok().and_then(|text| text.parse().ok()).filter(|&seconds| seconds > 0);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let connecting = async {
-            tokio::time::timeout(Duration::from_secs(seconds.unwrap_or(CONNECT_SECONDS)), options.connect()).await
-        };
-        let connection =
-            runtime.block_on(connecting).map_err(|_| Problem::Connection("there was no answer in time".into()))??;
-        let session = Self { connection: RefCell::new(connection), runtime, options, schema };
-        session.find_pgvector().map(|()| session)
-    }
-
-    /// Searches the gallery's schema first, and then wherever pgvector is installed.
-    pub fn find_pgvector(&self) -> Outcome<()> {
-        let set = "SELECT set_config('search_path', concat_ws(', ', quote_ident($1),
-                       (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector')), false)";
-        self.execute(query(set).bind(&self.schema)).map(drop)
-    }
-
-    pub fn has_table(&self, name: &str) -> Outcome<bool> {
-        let select = query_as("SELECT to_regclass(format('%I.%I', $1::text, $2::text)) IS NOT NULL");
-        self.one(select.bind(&self.schema).bind(name)).map(|(found,)| found)
-    }
-
-    /// Returns the number of rows changed.
-    pub fn execute(&self, query: Query<'_, Postgres, PgArguments>) -> Outcome<usize> {
-        Ok(self.runtime.block_on(query.execute(&mut *self.connection.borrow_mut()))?.rows_affected() as usize)
+impl Session<'_> {
+    fn connection(&self) -> StoreResult<&Connection> {
+        self.connection.get().ok_or(Problem::Forked)
     }
 
     /// Runs statements that take no parameters.
-    pub fn script(&self, sql: &'static str) -> Outcome<()> {
-        Ok(self.runtime.block_on(sqlx::raw_sql(sql).execute(&mut *self.connection.borrow_mut())).map(drop)?)
+    pub fn run(&self, sql: &str) -> StoreResult<()> {
+        let Connection { client, runtime, .. } = self.connection()?;
+        Ok(runtime.block_on(client.batch_execute(sql))?)
     }
 
-    /// Runs definitions, which cannot take parameters. The server itself quotes `values` into `template`, at each
-    /// `%I` for a name and `%L` for a literal.
-    pub fn define(&self, template: &str, values: &[&str]) -> Outcome<()> {
-        let (sql,): (String,) =
-            self.one(query_as("SELECT format($1, VARIADIC $2::text[])").bind(template).bind(values))?;
-        Ok(self
-            .runtime
-            .block_on(sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut *self.connection.borrow_mut()))
-            .map(drop)?)
+    /// Runs statements that take no parameters, and returns the server's first warning about them.
+    pub fn run_for_warning(&self, sql: &str) -> StoreResult<Option<String>> {
+        let warnings = &self.connection()?.warnings;
+        warnings.try_iter().for_each(drop);
+        self.run(sql)?;
+        Ok(warnings.try_recv().ok())
     }
 
-    pub fn all<T: for<'r> FromRow<'r, PgRow> + Send + Unpin>(
-        &self,
-        query: QueryAs<'_, Postgres, T, PgArguments>,
-    ) -> Outcome<Vec<T>> {
-        Ok(self.runtime.block_on(query.fetch_all(&mut *self.connection.borrow_mut()))?)
+    /// Runs a definition, which cannot take parameters. The server quotes `values` into it, as a literal at each `%L`.
+    pub fn define(&self, template: &str, values: &[&str]) -> StoreResult<()> {
+        let parameters: Parameters<'_> = &[(&template, Type::TEXT), (&values, Type::TEXT_ARRAY)];
+        self.run(&self.value::<String>("SELECT format($1, VARIADIC $2)", parameters)?)
     }
 
-    pub fn one<T: for<'r> FromRow<'r, PgRow> + Send + Unpin>(
-        &self,
-        query: QueryAs<'_, Postgres, T, PgArguments>,
-    ) -> Outcome<T> {
-        Ok(self.all(query)?.into_iter().next().ok_or(sqlx::Error::RowNotFound)?)
+    pub fn execute(&self, sql: &str, parameters: Parameters<'_>) -> StoreResult<()> {
+        self.query(sql, parameters).map(drop)
+    }
+
+    pub fn query(&self, sql: &str, parameters: Parameters<'_>) -> StoreResult<Vec<Row>> {
+        let Connection { client, runtime, .. } = self.connection()?;
+        Ok(runtime.block_on(client.query_typed(sql, parameters))?)
+    }
+
+    /// The first row, which must exist.
+    pub fn row(&self, sql: &str, parameters: Parameters<'_>) -> StoreResult<Row> {
+        self.query(sql, parameters)?.into_iter().next().ok_or_else(|| Problem::damaged("a row is lost"))
+    }
+
+    /// The first column of the first row, which must exist.
+    pub fn value<T: FromSqlOwned>(&self, sql: &str, parameters: Parameters<'_>) -> StoreResult<T> {
+        Ok(self.row(sql, parameters)?.try_get(0)?)
+    }
+
+    /// Whether the gallery's schema has a table or an index of this name.
+    pub fn has(&self, relation: &str) -> StoreResult<bool> {
+        let name = format!("{}.{relation}", self.database.schema);
+        self.value("SELECT to_regclass($1) IS NOT NULL", &[(&name, Type::TEXT)])
+    }
+
+    /// Ends the transaction. Any later statement stands alone.
+    pub fn commit(&self) -> StoreResult<()> {
+        // After a statement has failed, COMMIT alone would roll back and report success.
+        self.run("SELECT; COMMIT")?;
+        self.is_open.set(false);
+        Ok(())
+    }
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        let is_reusable = !self.is_open.get() || self.run("ROLLBACK").is_ok();
+        if let Some(connection) = self.connection.take().filter(|_| is_reusable) {
+            let idle = self.database.idle.get();
+            let mut idle = idle.lock().unwrap_or_else(PoisonError::into_inner);
+            if idle.len() < MAX_IDLE_CONNECTIONS {
+                idle.push(connection);
+            }
+        }
     }
 }

@@ -1,243 +1,309 @@
-//! Reading, writing and searching a gallery's tables.
+//! Reading and writing the database's tables.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fmt::Write;
 
-use crosspose_search::{Neighbour, Rows, Search};
-use sqlx::postgres::PgRow;
-use sqlx::{AssertSqlSafe, FromRow, query, query_as};
+use crosspose_search::Neighbour;
+use tokio_postgres::Row;
+use tokio_postgres::types::Type;
+use xxhash_rust::xxh3::xxh3_64;
 
-use super::session::Session;
-use crate::error::{Outcome, Problem};
-use crate::store::{Entry, Query, Sealed, Store, Transaction};
+use super::search::{FORMAT1_INDEX, Searcher};
+use super::session::{Parameters, Session};
+use super::tables::{migrate, partitions};
+use crate::FORMAT_VERSION;
+use crate::entry::{Entry, Record, from_bytes, to_bytes};
+use crate::error::{Problem, StoreResult};
+use crate::query::Query;
+use crate::schema::Schema;
+use crate::store::{Address, Filter, Header, Transaction};
 
-/// pgvector's limits: the dimensions that HNSW indexes in single and in half precision, and its candidate list.
-const INDEXED_SINGLE: usize = 2000;
-const INDEXED_HALF: usize = 4000;
-const MAX_EF_SEARCH: usize = 1000;
-const LEAST_EF_SEARCH: usize = 100;
+/// pgvector's limit for a stored vector.
+const MAX_WIDTH: usize = 16_000;
 
-const ROW: &str = "key, digest, seal, identity, source, template::real[]";
-type StoredRow = (i64, i64, i64, String, String, Vec<f32>);
+const ENTRY_COLUMNS: &str = "id, key, digest, seal, identity, source, details, stranger";
 
-pub(super) struct Database {
-    pub session: Session,
-    pub width: usize,
+/// Selects the rows at [`address_parameters`]. Unlike a join, this condition can be sent to the shards.
+pub(super) const AT_ADDRESSES: &str = "key = ANY ($1) AND (key # digest) = ANY ($2)";
+
+/// The keys, and the exclusive or of each key with its digest.
+pub(super) fn address_parameters(addresses: impl IntoIterator<Item = Address>) -> [Vec<i64>; 2] {
+    let (keys, mixed) = addresses.into_iter().map(|(key, digest)| (key, key ^ digest)).unzip();
+    [keys, mixed]
 }
 
-impl Store for Database {
-    fn begin(&self, write: bool) -> Outcome<Box<dyn Transaction + '_>> {
-        let open = Box::new(Open { session: &self.session, width: self.width, finished: false });
-        // This lock makes writers take turns, and lets readers through.
-        self.session.script(if write {
-            "BEGIN; LOCK TABLE model IN EXCLUSIVE MODE"
-        } else {
-            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-        })?;
-        Ok(open)
-    }
+/// The key and digest with which a row starts.
+pub(super) fn read_address(row: &Row) -> StoreResult<Address> {
+    Ok((row.try_get(0)?, row.try_get(1)?))
 }
 
-struct Open<'a> {
-    session: &'a Session,
-    width: usize,
-    finished: bool,
-}
-
-impl Drop for Open<'_> {
-    fn drop(&mut self) {
-        if !self.finished {
-            // If the connection is gone, the server has rolled back already.
-            let _ = self.session.script("ROLLBACK");
-        }
-    }
-}
-
-/// pgvector's text form. Rust writes the shortest digits that read back as the same f32.
-fn literal(template: &[f32]) -> String {
-    let mut text = String::new();
-    for value in template {
-        let _ = write!(text, "{}{value:e}", if text.is_empty() { '[' } else { ',' });
-    }
-    text + "]"
-}
-
-fn with_sealed<T>(
-    (key, digest, seal, identity, source, template): &StoredRow,
-    visit: impl FnOnce(&Sealed<'_>) -> T,
-) -> T {
-    visit(&Sealed {
-        key: *key,
-        digest: *digest,
-        seal: *seal,
-        entry: &Entry { identity, source: source.into(), template },
+fn read_entry(row: &Row) -> StoreResult<Entry> {
+    Ok(Entry {
+        id: row.try_get("id")?,
+        key: row.try_get("key")?,
+        digest: row.try_get("digest")?,
+        seal: row.try_get("seal")?,
+        identity: row.try_get("identity")?,
+        source: row.try_get("source")?,
+        details: row.try_get("details")?,
+        stranger: row.try_get("stranger")?,
+        block: None,
     })
 }
 
-impl Open<'_> {
-    /// Through a cursor, so that the rows are never all in memory.
-    fn stream<T: for<'r> FromRow<'r, PgRow> + Send + Unpin>(
-        &self,
-        select: &str,
-        visit: &mut dyn FnMut(T) -> Outcome<()>,
-    ) -> Outcome<()> {
-        self.session.define(&format!("DECLARE stream NO SCROLL CURSOR FOR {select}"), &[])?;
-        loop {
-            match self.session.all(query_as("FETCH 500 FROM stream").persistent(false))? {
-                rows if rows.is_empty() => return self.session.script("CLOSE stream"),
-                rows => rows.into_iter().try_for_each(&mut *visit)?,
-            }
+/// Fails unless a database can hold and search templates of this schema.
+pub(super) fn check_storable(schema: &Schema) -> StoreResult<()> {
+    if !schema.euclidean {
+        return Err(Problem::Unsupported(
+            "this method's score is not a Euclidean distance, so SQL cannot compute it exactly; use a gallery file, or \
+             another method"
+                .into(),
+        ));
+    }
+    if schema.width > MAX_WIDTH {
+        return Err(Problem::Unsupported(format!(
+            "pgvector stores at most {MAX_WIDTH} values, but these templates have {}; train with a smaller `dimension`",
+            schema.width
+        )));
+    }
+    Ok(())
+}
+
+pub(super) struct DatabaseTransaction<'a> {
+    session: Session<'a>,
+    version: i32,
+    shards: usize,
+}
+
+impl<'a> DatabaseTransaction<'a> {
+    pub fn new(session: Session<'a>) -> StoreResult<Self> {
+        let select = "SELECT version, (SELECT count(*) FROM pg_inherits WHERE inhparent = to_regclass('templates'))
+                      FROM model";
+        let row = session.row(select, &[])?;
+        let shards: i64 = row.try_get(1)?;
+        match row.try_get(0)? {
+            version @ 1..=FORMAT_VERSION => Ok(Self { session, version, shards: shards as usize }),
+            ..=0 => Err(Problem::NotAGallery),
+            version => Err(Problem::NewerVersion(version)),
         }
     }
 
-    /// The type that the approximate index holds.
-    fn indexed_type(&self) -> Outcome<&'static str> {
-        match self.width {
-            ..=INDEXED_SINGLE => Ok("vector"),
-            width if width <= INDEXED_HALF => Ok("halfvec"),
-            width => Err(Problem::Unsupported(format!(
-                "pgvector indexes at most {INDEXED_HALF} values, but these templates have {width}; train with a smaller --dimension"
-            ))),
-        }
+    pub fn of_new_gallery(session: Session<'a>, shards: usize) -> Self {
+        Self { session, version: FORMAT_VERSION, shards }
     }
 
-    /// The nearest `limit` rows by the database's own arithmetic, each with that distance.
-    fn nearest(&self, probe: &[f32], limit: usize, approximate: bool) -> Outcome<Vec<(StoredRow, f64)>> {
-        let (kind, width) = (if approximate { self.indexed_type()? } else { "vector" }, self.width);
-        let column = if approximate { format!("template::{kind}({width})") } else { "template".into() };
-        if approximate {
-            // The index returns no more rows than its candidate list holds.
-            self.session.execute(
-                query("SELECT set_config('hnsw.ef_search', $1, true)").bind(limit.max(LEAST_EF_SEARCH).to_string()),
-            )?;
-        }
-        let select =
-            format!("SELECT {ROW}, {column} <-> $1::real[]::{kind} AS apart FROM templates ORDER BY apart LIMIT $2");
-        let rows = self.session.all(query_as(AssertSqlSafe(select)).bind(probe).bind(limit as i64))?;
-        Ok(rows
-            .into_iter()
-            .map(|(key, digest, seal, name, source, values, apart)| ((key, digest, seal, name, source, values), apart))
-            .collect())
+    /// Takes the lock by which the release that wrote format 1 takes turns, if the gallery has that format.
+    pub fn exclude_format1_writers(&self) -> StoreResult<()> {
+        if self.version == 1 { self.session.run("LOCK model IN EXCLUSIVE MODE") } else { Ok(()) }
     }
 
-    /// The database finds candidates, and they are measured again here, so that the answers and their ties are a
-    /// file's. It asks for more until the last is, beyond rounding, farther than the k-th identity.
-    fn search_one(&self, query: &Query<'_>, probe: Rows<'_>) -> Outcome<Vec<Neighbour>> {
-        let (most, rounding) = (if query.approximate { MAX_EF_SEARCH } else { 1 << 40 }, 4.0 * (self.width + 8) as f64);
-        let mut limit = query.k.saturating_mul(4).clamp(16, most);
-        loop {
-            let (rows, mut search) =
-                (self.nearest(probe.row(0), limit, query.approximate)?, Search::new(query.distance, probe, query.k));
-            rows.iter().try_for_each(|(row, _)| with_sealed(row, |sealed| sealed.verify()))?;
-            let (keys, values): (Vec<u64>, Vec<&[f32]>) =
-                rows.iter().map(|(row, _)| (row.0.cast_unsigned(), &row.5[..])).unzip();
-            search.scan(Rows::new(&values.concat(), self.width), &keys);
-            let found = search.finish().remove(0);
-            let is_beyond = |(kth, (_, apart)): (&Neighbour, &(StoredRow, f64))| {
-                apart * apart
-                    > f64::from(kth.distance) * (1.0 + rounding * f64::from(f32::EPSILON))
-                        + rounding * f64::from(f32::MIN_POSITIVE)
-            };
-            if rows.len() < limit
-                || limit == most
-                || (found.len() == query.k && found.last().zip(rows.last()).is_none_or(is_beyond))
-            {
-                return Ok(found);
-            }
-            limit = (4 * limit).min(most);
+    fn searcher(&self, width: usize) -> Searcher<'_> {
+        Searcher { session: &self.session, width, shards: self.shards, version: self.version }
+    }
+
+    fn select(&self, sql: &str, parameters: Parameters<'_>) -> StoreResult<Vec<Entry>> {
+        self.session.query(sql, parameters)?.iter().map(read_entry).collect()
+    }
+
+    /// The rows of `templates` at these addresses. `columns` must start with the key and the digest.
+    fn rows_at(&self, columns: &str, addresses: impl Iterator<Item = Address>) -> StoreResult<HashMap<Address, Row>> {
+        let [keys, mixed] = address_parameters(addresses);
+        if keys.is_empty() {
+            return Ok(HashMap::new());
         }
+        let select = format!("SELECT {columns} FROM templates WHERE {AT_ADDRESSES}");
+        let rows = self.session.query(&select, &[(&keys, Type::INT8_ARRAY), (&mixed, Type::INT8_ARRAY)])?;
+        rows.into_iter().map(|row| Ok((read_address(&row)?, row))).collect()
+    }
+
+    /// The values in one column of `samples`, by id.
+    fn values(&self, column: &str, ids: impl Iterator<Item = i64>) -> StoreResult<HashMap<i64, Vec<f32>>> {
+        let ids: Vec<i64> = ids.collect();
+        if ids.is_empty() {
+            return Ok(HashMap::new());
+        }
+        let select = format!("SELECT id, {column} FROM samples WHERE id = ANY ($1)");
+        let rows = self.session.query(&select, &[(&ids, Type::INT8_ARRAY)])?;
+        rows.iter().map(|row| Ok((row.try_get(0)?, from_bytes(row.try_get(1)?).collect()))).collect()
+    }
+
+    /// Replaces the one row of a table. A writer thus needs only the rights to insert and to delete.
+    fn replace_bytes(&self, table: &str, bytes: &[u8]) -> StoreResult<()> {
+        let replace = format!("WITH old AS (DELETE FROM {table}) INSERT INTO {table} VALUES ($1)");
+        self.session.execute(&replace, &[(&bytes, Type::BYTEA)])
+    }
+
+    fn insert_samples(&self, records: &[Record<'_>]) -> StoreResult<()> {
+        fn column<'r, T>(records: &'r [Record<'r>], value: impl Fn(&'r Record<'r>) -> T) -> Vec<T> {
+            records.iter().map(value).collect()
+        }
+        let features: Vec<Cow<'_, [u8]>> = column(records, |record| to_bytes(record.features));
+        let templates = column(records, |record| record.entry.stranger.then(|| to_bytes(record.template)));
+        self.session.execute(
+            "INSERT INTO samples SELECT * FROM unnest($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+            &[
+                (&column(records, |record| record.entry.id), Type::INT8_ARRAY),
+                (&column(records, |record| record.entry.key), Type::INT8_ARRAY),
+                (&column(records, |record| record.entry.digest), Type::INT8_ARRAY),
+                (&column(records, |record| record.entry.seal), Type::INT8_ARRAY),
+                (&column(records, |record| &record.entry.identity), Type::TEXT_ARRAY),
+                (&column(records, |record| &record.entry.source), Type::TEXT_ARRAY),
+                (&column(records, |record| &record.entry.details), Type::BYTEA_ARRAY),
+                (&column(records, |record| record.entry.stranger), Type::BOOL_ARRAY),
+                (&features, Type::BYTEA_ARRAY),
+                (&templates, Type::BYTEA_ARRAY),
+            ],
+        )
+    }
+
+    /// A template may be there already, since it stays for a while after its last sample has gone.
+    fn insert_templates(&self, records: &[&Record<'_>]) -> StoreResult<()> {
+        let Some(first) = records.first() else { return Ok(()) };
+        let width = first.template.len();
+        let (keys, digests): (Vec<_>, Vec<_>) = records.iter().map(|new| (new.entry.key, new.entry.digest)).unzip();
+        let identities: Vec<&String> = records.iter().map(|record| &record.entry.identity).collect();
+        let values: Vec<f32> = records.iter().flat_map(|record| record.template).copied().collect();
+        self.session.execute(
+            &format!(
+                "INSERT INTO templates SELECT key, digest, 0, identity, '', $4[(n - 1) * {width} + 1 : n * {width}]::vector
+                 FROM unnest($1, $2, $3) WITH ORDINALITY AS new (key, digest, identity, n) ON CONFLICT DO NOTHING"
+            ),
+            &[
+                (&keys, Type::INT8_ARRAY),
+                (&digests, Type::INT8_ARRAY),
+                (&identities, Type::TEXT_ARRAY),
+                (&values, Type::FLOAT4_ARRAY),
+            ],
+        )
     }
 }
 
-impl Transaction for Open<'_> {
-    fn len(&self) -> Outcome<usize> {
-        self.session.script("SET LOCAL enable_partitionwise_aggregate = on")?;
-        Ok(self.session.one::<(i64,)>(query_as("SELECT count(*) FROM templates"))?.0 as usize)
+impl Transaction for DatabaseTransaction<'_> {
+    fn header(&self) -> StoreResult<Header> {
+        if self.version > 1 {
+            return Ok(Header::Format2 { state: self.session.value("SELECT bytes FROM state", &[])? });
+        }
+        let mut summary: String = self.session.value("SELECT checksum::text FROM model", &[])?;
+        for table in partitions(self.shards) {
+            let select = format!("SELECT concat(' ', sum(key # digest), ' ', sum(seal)) FROM {table}");
+            summary += &self.session.value::<String>(&select, &[])?;
+        }
+        Ok(Header::Format1 { stamp: xxh3_64(summary.as_bytes()) })
     }
 
-    fn names(&self, keys: &[i64]) -> Outcome<HashMap<i64, String>> {
-        Ok(self
-            .session
-            .all(query_as("SELECT DISTINCT key, identity FROM templates WHERE key = ANY($1)").bind(keys))?
-            .into_iter()
-            .collect())
-    }
-
-    fn identities(&self, visit: &mut dyn FnMut(i64, String, usize) -> Outcome<()>) -> Outcome<()> {
-        let select = "SELECT key, identity, count(*) FROM templates GROUP BY key, identity";
-        self.stream(select, &mut |(key, name, count): (i64, String, i64)| visit(key, name, count as usize))
-    }
-
-    fn rows(&self, visit: &mut dyn FnMut(&Sealed<'_>) -> Outcome<()>) -> Outcome<()> {
-        self.stream(&format!("SELECT {ROW} FROM templates ORDER BY key, digest"), &mut |row: StoredRow| {
-            with_sealed(&row, &mut *visit)
+    fn model(&self) -> StoreResult<Schema> {
+        let row = self.session.row("SELECT bytes, checksum, width FROM model", &[])?;
+        Ok(Schema {
+            model: row.try_get(0)?,
+            fingerprint: row.try_get::<_, i64>(1)?.cast_unsigned(),
+            width: row.try_get::<_, i32>(2)?.max(0) as usize,
+            euclidean: true,
         })
     }
 
-    fn search(&self, query: &Query<'_>) -> Outcome<Vec<Vec<Neighbour>>> {
-        if query.approximate && !self.session.has_table("approximate")? {
-            return Err(Problem::Unsupported(
-                "this gallery has no index; build one with `crosspose gallery index`".into(),
-            ));
-        }
-        if query.approximate && query.k > MAX_EF_SEARCH {
-            return Err(Problem::Unsupported(format!(
-                "pgvector's index finds at most {MAX_EF_SEARCH} rows; lower --top, or search exactly"
-            )));
-        }
-        // A plan made for the very probe has it as a constant, which is what can be sent to the shards.
-        self.session.script("SET LOCAL plan_cache_mode = force_custom_plan")?;
-        if query.approximate {
-            self.session.script("SET LOCAL enable_seqscan = off")?;
-        }
-        let search = |probe| {
-            query
-                .step(probe, query.probes.len())
-                .and_then(|()| self.search_one(query, query.probes.slice(probe..probe + 1)))
-        };
-        (0..query.probes.len()).map(search).collect()
+    fn decision(&self) -> StoreResult<Vec<u8>> {
+        self.session.value("SELECT bytes FROM decision", &[])
     }
 
-    /// PostgreSQL checks its own pages as it reads them.
-    fn check(&self) -> Outcome<()> {
+    fn entries(&self, filter: Filter<'_>) -> StoreResult<Vec<Entry>> {
+        let select = format!("SELECT {ENTRY_COLUMNS} FROM samples");
+        let (sql, values) = match filter {
+            Filter::Ids(ids) => (format!("{select} WHERE id = ANY ($1)"), ids),
+            Filter::After { id, limit } => (format!("{select} WHERE id > {id} ORDER BY id LIMIT {limit}"), &[][..]),
+            Filter::Digests(digests) => (for_each_value(&format!("{select} WHERE digest = value OFFSET 0")), digests),
+            Filter::Keys(keys) => (format!("{select} WHERE key = ANY ($1) AND NOT stranger"), keys),
+            Filter::FirstOfKeys(keys) => {
+                (for_each_value(&format!("{select} WHERE key = value AND NOT stranger ORDER BY id LIMIT 1")), keys)
+            }
+            Filter::FirstOfLeastKeys(limit) => {
+                let distinct = format!("SELECT DISTINCT ON (key) {ENTRY_COLUMNS} FROM samples");
+                (format!("{distinct} WHERE NOT stranger ORDER BY key, id LIMIT {limit}"), &[][..])
+            }
+            Filter::Strangers => (format!("{select} WHERE stranger"), &[][..]),
+        };
+        self.select(&sql, &[(&values, Type::INT8_ARRAY)])
+    }
+
+    fn templates(&self, entries: &[Entry]) -> StoreResult<Vec<Vec<f32>>> {
+        let (strangers, enrolled): (Vec<_>, Vec<_>) = entries.iter().partition(|entry| entry.stranger);
+        let mut of_strangers = self.values("stranger_template", strangers.iter().map(|entry| entry.id))?;
+        let addresses = enrolled.iter().map(|entry| (entry.key, entry.digest));
+        let rows = self.rows_at("key, digest, template::real[]", addresses)?;
+        let template = |entry: &Entry| match of_strangers.remove(&entry.id) {
+            Some(template) => Ok(template),
+            None => Ok(rows.get(&(entry.key, entry.digest)).ok_or_else(Problem::lost_template)?.try_get(2)?),
+        };
+        entries.iter().map(template).collect()
+    }
+
+    fn features(&self, entries: &[Entry]) -> StoreResult<Vec<Vec<f32>>> {
+        let mut features = self.values("features", entries.iter().map(|entry| entry.id))?;
+        Ok(entries.iter().map(|entry| features.remove(&entry.id).unwrap_or_default()).collect())
+    }
+
+    fn search(&self, query: &Query<'_>, width: usize, _: usize) -> StoreResult<Vec<Vec<Neighbour>>> {
+        self.searcher(width).search(query)
+    }
+
+    /// PostgreSQL checks its own pages as it reads them, and a template that no sample uses does no harm.
+    fn check(&self, _: usize, _: usize) -> StoreResult<()> {
         Ok(())
     }
 
-    fn insert(&self, rows: &[Sealed<'_>]) -> Outcome<usize> {
-        fn column<'a, T>(rows: &'a [Sealed<'a>], value: fn(&'a Sealed<'a>) -> T) -> Vec<T> {
-            rows.iter().map(value).collect()
+    fn format1_addresses(&self) -> StoreResult<Vec<Address>> {
+        let rows = self.session.query("SELECT key, digest FROM templates ORDER BY key, digest", &[])?;
+        rows.iter().map(read_address).collect()
+    }
+
+    fn format1_entries(&self, addresses: &[Address]) -> StoreResult<Vec<Entry>> {
+        let columns = "key, digest, 0::bigint AS id, seal, identity, source, ''::bytea AS details, false AS stranger";
+        let rows = self.rows_at(columns, addresses.iter().copied())?;
+        addresses.iter().filter_map(|address| rows.get(address)).map(read_entry).collect()
+    }
+
+    fn migrate(&mut self) -> StoreResult<()> {
+        self.version = FORMAT_VERSION;
+        migrate(&self.session)
+    }
+
+    fn insert(&mut self, records: &[Record<'_>]) -> StoreResult<()> {
+        self.insert_samples(records)?;
+        self.insert_templates(&records.iter().filter(|record| !record.entry.stranger).collect::<Vec<_>>())
+    }
+
+    /// The templates are left for the erasure that follows the commit.
+    fn delete(&mut self, entries: &[Entry]) -> StoreResult<()> {
+        let ids: Vec<i64> = entries.iter().map(|entry| entry.id).collect();
+        self.session.execute("DELETE FROM samples WHERE id = ANY ($1)", &[(&ids, Type::INT8_ARRAY)])
+    }
+
+    fn set_model(&mut self, schema: &Schema) -> StoreResult<()> {
+        check_storable(schema)?;
+        let Schema { width, model, .. } = schema;
+        if self.session.has(FORMAT1_INDEX)? && self.model()?.width != *width {
+            self.session.run(&format!("DROP INDEX {FORMAT1_INDEX}"))?;
         }
-        let insert = query(
-            "INSERT INTO templates SELECT key, digest, seal, identity, source, template::vector
-             FROM unnest($1, $2, $3, $4::text[], $5::text[], $6::text[]) AS new (key, digest, seal, identity, source, template)
-             ON CONFLICT DO NOTHING",
-        );
-        let insert = insert
-            .bind(column(rows, |row| row.key))
-            .bind(column(rows, |row| row.digest))
-            .bind(column(rows, |row| row.seal));
-        let insert = insert.bind(column(rows, |row| row.entry.identity)).bind(column(rows, |row| &*row.entry.source));
-        self.session.execute(insert.bind(column(rows, |row| literal(row.entry.template))))
+        self.session.execute(
+            &format!("WITH old AS (DELETE FROM model) INSERT INTO model VALUES ({FORMAT_VERSION}, {width}, $1, $2)"),
+            &[(&schema.checksum().cast_signed(), Type::INT8), (model, Type::BYTEA)],
+        )
     }
 
-    fn delete(&self, keys: &[i64]) -> Outcome<usize> {
-        self.session.execute(query("DELETE FROM templates WHERE key = ANY($1)").bind(keys))
+    fn set_decision(&mut self, decision: &[u8]) -> StoreResult<()> {
+        self.replace_bytes("decision", decision)
     }
 
-    fn build_index(&self) -> Outcome<()> {
-        if self.session.has_table("shard0")? {
-            return Err(Problem::Unsupported(
-                "a sharded gallery is always searched exactly, since the index's settings do not reach the shards"
-                    .into(),
-            ));
-        }
-        let (kind, width) = (self.indexed_type()?, self.width);
-        self.session.define(&format!("CREATE INDEX IF NOT EXISTS approximate ON templates USING hnsw ((template::{kind}({width})) {kind}_l2_ops); ANALYZE templates"), &[])
+    fn build_index(&mut self, width: usize) -> StoreResult<()> {
+        self.searcher(width).build_index()
     }
 
-    fn commit(mut self: Box<Self>, erase: bool) -> Outcome<()> {
-        self.finished = true;
-        self.session.script("COMMIT")?;
-        if erase { self.session.script("VACUUM templates") } else { Ok(()) }
+    fn commit(self: Box<Self>, state: &[u8]) -> StoreResult<()> {
+        self.replace_bytes("state", state)?;
+        self.session.commit()
     }
+}
+
+/// Runs `select` for each `value` in the first parameter. That uses an index, however old the table's statistics are.
+fn for_each_value(select: &str) -> String {
+    format!("SELECT found.* FROM unnest($1) AS value, LATERAL ({select}) AS found")
 }
