@@ -6,8 +6,8 @@ use std::time::Duration;
 use criterion::{BenchmarkId, Criterion};
 use crosspose::core::Progress;
 use crosspose::search::{Euclidean, Index, Search};
-use crosspose::workloads::{Matching, Posed, gaussian};
-use crosspose::{Method, Settings};
+use crosspose_benches::{Matching, Posed, gaussian};
+use crosspose::{Method, Training};
 
 /// One probe against 80 gallery rows, as the number of subspaces grows.
 fn matching(criterion: &mut Criterion) {
@@ -28,9 +28,10 @@ fn fitting(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("fitting");
     for identities in [20, 200] {
         let set = Posed::new(identities, 3, 5, 1024);
-        for method in Method::ALL.into_iter().filter(|&method| method != Method::Nearest) {
+        for method in Method::ALL.into_iter().filter(|method| method.learns()) {
             group.bench_function(BenchmarkId::new(method.name(), set.identities.len()), |bencher| {
-                bencher.iter(|| method.fit(&Settings::default(), &set.data().unwrap(), Progress::SILENT).unwrap());
+                let training = Training { method, ..Training::default() };
+                bencher.iter(|| training.fit_vectors(&set.data().unwrap(), Progress::SILENT).unwrap());
             });
         }
     }

@@ -11,7 +11,7 @@ fn dependencies(package: &str) -> Vec<String> {
 
 #[test]
 fn the_numeric_crates_bring_no_image_network_or_database_code() {
-    let heavy = ["image", "rten", "ureq", "rustls", "tokio", "rusqlite", "sqlx"];
+    let heavy = ["image", "rten", "ureq", "rustls", "tokio", "rusqlite", "tokio-postgres"];
     let found = |package| {
         let all = dependencies(package);
         heavy.into_iter().filter(|name| all.iter().any(|other| other == name)).collect::<Vec<_>>()

@@ -63,8 +63,17 @@ impl AamModel {
         if let Routing::ByPair(_) = self.routing {
             return Err(Error::NoCommonSpace);
         }
-        let dimension = self.scorer().dimension();
-        Ok(Vectors::new(gallery.iter().flat_map(|row| &row[..dimension]).copied().collect(), dimension))
+        Ok(self.all_mapped(gallery))
+    }
+
+    /// The mapped vectors in gallery templates. A pairwise model has one for each pose of a probe, and they are joined.
+    pub fn all_mapped(&self, gallery: Rows<'_>) -> Vectors {
+        let ranges = match self.routing {
+            Routing::ByPair(_) => self.pairwise_scorer().mapped_ranges(),
+            _ => std::iter::once(0..self.scorer().dimension()).collect(),
+        };
+        let values = gallery.iter().flat_map(|row| ranges.iter().flat_map(|range| &row[range.clone()]));
+        Vectors::new(values.copied().collect(), ranges.iter().map(ExactSizeIterator::len).sum())
     }
 
     fn settings(&self) -> ScoreSettings {

@@ -34,6 +34,13 @@ impl<'a> PairwiseScorer<'a> {
         1 + self.pose_count * self.part_width(side)
     }
 
+    /// Where a gallery template holds its mapped vectors, each cut to the length that every pair has.
+    pub fn mapped_ranges(&self) -> Vec<std::ops::Range<usize>> {
+        let dimension = self.pairs.iter().map(Scorer::dimension).min().unwrap_or(0);
+        let starts = (0..self.pose_count).map(|pose| 1 + pose * self.part_width(Side::Gallery));
+        starts.map(|start| start..start + dimension).collect()
+    }
+
     /// Encodes reduced samples that are all in one pose.
     pub fn encode(&self, pose: usize, side: Side, rows: Rows<'_>) -> Templates {
         let part_width = self.part_width(side);

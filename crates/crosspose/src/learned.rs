@@ -56,7 +56,7 @@ impl Learned {
     /// The part of gallery templates that the plain distance compares.
     pub fn plain<'a>(&self, templates: Rows<'a>) -> CowRows<'a> {
         match self {
-            Self::Aam(model) => model.mapped(templates).into(),
+            Self::Aam(model) => model.all_mapped(templates).into(),
             Self::Auto(model) => leading_values(templates, model.plain_width()),
             Self::Levered(model) if model.cohort_width() == 0 => model.inner().plain(templates),
             Self::Levered(model) => leading_values(templates, templates.width() - model.cohort_width()),

@@ -93,7 +93,7 @@ impl Model {
         let batch = self.read(input, &all, Purpose::Features, job)?;
         let templates = self.templates(side, input, &batch, job)?.into_owned();
         let vectors = match self.own_layer() {
-            Some(Learned::Aam(model)) => model.mapped(templates.rows()),
+            Some(Learned::Aam(model)) => model.mapped(templates.rows())?,
             Some(Learned::Dpfd(model)) => model.explicit(&templates),
             _ => templates,
         };

@@ -5,7 +5,9 @@ use std::path::Path;
 
 use crosspose::core::{Error, Mat, Matcher, Progress, Samples, Side, TrainingSet, Vectors};
 use crosspose::search::Search;
-use crosspose::{Lever, Method, Model, Settings, SolverKind};
+use crosspose::options::{Declared, Options};
+use crosspose::{Method, Model, Settings, Training};
+use serde_json::json;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -50,15 +52,17 @@ fn matrix(samples: &[Sample]) -> Mat<f64> {
 /// Every method, and each variant that has code of its own.
 fn methods() -> impl Iterator<Item = (Method, Settings)> {
     let variants = [
-        (
-            Method::Kissme,
-            Settings { with: vec![Lever::Kernel, Lever::UnitLength, Lever::Cohort], ..Settings::default() },
-        ),
-        (Method::Adpr, Settings { concatenate: true, ..Settings::default() }),
-        (Method::Adpr, Settings { no_alignment: true, blocks: Some(2), ..Settings::default() }),
-        (Method::Aam, Settings { solver: Some(SolverKind::Whitened), ..Settings::default() }),
-        (Method::Aam, Settings { solver: Some(SolverKind::Descent), no_manifold: true, ..Settings::default() }),
+        (Method::Kissme, json!({"with": "kernel,unit-length,cohort"})),
+        (Method::Adpr, json!({"concatenate": true})),
+        (Method::Adpr, json!({"no_alignment": true, "blocks": 2})),
+        (Method::Aam, json!({"solver": "whitened"})),
+        (Method::Aam, json!({"solver": "descent", "no_manifold": true})),
+        (Method::Aam, json!({"pairwise": true})),
     ];
+    let variants = variants.map(|(method, given)| {
+        let options = Options::parse(given.as_object().unwrap().clone(), &Settings::declarations()).unwrap();
+        (method, Settings::configure(&[method], &options).unwrap())
+    });
     Method::ALL.into_iter().map(|method| (method, Settings::default())).chain(variants)
 }
 
@@ -69,7 +73,7 @@ fn fit_with(
 ) -> Result<Model, Error> {
     let (x, poses) = (matrix(samples), samples.iter().map(|sample| sample.pose).collect::<Vec<_>>());
     let data = TrainingSet::new(x.as_ref(), samples.iter().map(|sample| &sample.identity))?.with_poses(&poses)?;
-    Ok(Model::for_vectors(*method, x.ncols(), method.fit(settings, &data, progress)?))
+    Training { method: *method, settings: settings.clone(), ..Training::default() }.fit_vectors(&data, progress)
 }
 
 fn fit(method: &(Method, Settings), samples: &[Sample]) -> Model {
@@ -159,7 +163,7 @@ fn methods_that_read_labels_beat_nearest() {
             .count()
     };
     let nearest = hits(&(Method::Nearest, Settings::default()));
-    for method in methods().filter(|method| !matches!(method.0, Method::Nearest | Method::Pca | Method::Dpfd)) {
+    for method in methods().filter(|method| method.0.learns() && method.0 != Method::Pca) {
         assert!(hits(&method) > nearest, "{method:?}: {} against {nearest}", hits(&method));
     }
 }
@@ -202,7 +206,7 @@ fn bad_samples_are_errors_and_fitting_can_be_cancelled() {
         };
         assert_eq!(encode(vec![0.0; 21]), Err(Error::Width { expected: 20, found: 21 }));
         assert!(matches!(encode(vec![f32::NAN; 20]), Err(Error::BadValue { row: 0, column: 0, .. })));
-        if method.0 != Method::Nearest {
+        if method.0.learns() {
             let found = fit_with(&method, &constant, Progress::SILENT);
             assert!(matches!(found, Err(Error::NoVariation { .. })), "{}: {:?}", method.0, found.err());
             assert_eq!(fit_with(&method, &set, Progress(&|_| ControlFlow::Break(()))), Err(Error::Cancelled));

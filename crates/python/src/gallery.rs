@@ -1,77 +1,72 @@
 //! A stored gallery.
 
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crosspose::gallery::{Added, Counts, shown};
-use crosspose::{Answer, Recogniser};
-use crosspose_cli::options::Deciding;
+use crosspose::gallery::{Added, Counts, redacted};
+use crosspose::{Annotation, Answer, IdentifyOptions, ModelSource, Recogniser, Removal, RuleOptions};
 use pyo3::prelude::*;
+use serde_json::json;
 
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::model::Model;
 use crate::samples::Samples;
 use crate::task::Task;
 use crate::threads::detached;
 
-type Answered = (String, Option<String>, Vec<(String, f32)>);
+/// An answer's probe, identity and matches, and then its status, false accept rate, threshold and box.
+type Answered = ((String, Option<String>, Vec<(String, f32)>), (&'static str, Option<f64>, Option<f32>, Option<[i64; 4]>));
 
 #[pyclass(frozen, module = "crosspose._native")]
-pub struct Gallery {
-    /// Taken only when it is dropped.
-    recogniser: Option<Mutex<Recogniser>>,
-    process: u32,
-    /// Without a password.
-    #[pyo3(get)]
-    place: String,
+pub struct Gallery(Recogniser);
+
+fn counts(Added { samples, duplicates }: Added) -> (usize, usize) {
+    (samples, duplicates)
 }
 
-impl Gallery {
-    /// Only without the GIL, which the holder may be waiting for.
-    fn lock(&self) -> MutexGuard<'_, Recogniser> {
-        self.recogniser.as_ref().expect("it has not been dropped").lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn with<T: Send>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&mut Recogniser) -> crosspose::Result<T> + Send,
-    ) -> Result<T> {
-        Ok(detached(py, || work(&mut self.lock()))?)
-    }
-}
-
-impl Drop for Gallery {
-    /// A fork must not close what is still its parent's connection.
-    fn drop(&mut self) {
-        if self.process != std::process::id() {
-            std::mem::forget(self.recogniser.take());
-        }
-    }
+fn answered(Answer { probe, identity, matches, status, far, threshold, bounds, .. }: Answer) -> Answered {
+    let matches = matches.into_iter().map(|found| (found.identity, found.distance)).collect();
+    ((probe, identity, matches), (status.name(), far, threshold, bounds))
 }
 
 #[pymethods]
 impl Gallery {
     #[new]
-    fn new(py: Python<'_>, place: PathBuf, model: Option<&Model>) -> Result<Self> {
-        let open = || match model {
-            Some(Model(model)) => {
-                let gallery = crosspose::gallery::Gallery::open_or_create(&place, &model.gallery_design())?;
-                Ok(Recogniser { gallery, model: model.clone(), approximate: false })
-            }
-            None => Recogniser::open(&place),
+    fn new(
+        py: Python<'_>,
+        task: &Task,
+        location: PathBuf,
+        model: Option<&Model>,
+        subjects: (bool, bool),
+        width: Option<usize>,
+    ) -> Result<Self> {
+        let (faces, objects) = subjects;
+        let source = ModelSource::choose(model.map(|model| model.0.as_ref()), faces, objects)?;
+        let open = |job: &crosspose::Job<'_>| match (source, width) {
+            (ModelSource::Default, None) => Ok(Recogniser::open(&location)?.with_networks(job)),
+            _ => Recogniser::open_or_create(&location, source, width, job),
         };
-        Ok(Self { recogniser: Some(detached(py, open)?.into()), process: std::process::id(), place: shown(&place) })
+        Ok(Self(task.watch(py, open)?))
+    }
+
+    /// Without a password.
+    #[getter]
+    fn location(&self) -> String {
+        redacted(self.0.gallery().location())
     }
 
     fn model(&self, py: Python<'_>) -> Result<Model> {
-        self.with(py, |own| Ok(Model(own.model.clone())))
+        Ok(Model(detached(py, || self.0.model())?))
     }
 
-    fn enroll(&self, py: Python<'_>, task: &Task, samples: Samples<'_>) -> Result<(usize, usize)> {
-        let Added { templates, duplicates } =
-            task.run(py, [&samples], |(), inputs, job| self.lock().enroll(&inputs[0], job))?;
-        Ok((templates, duplicates))
+    fn info(&self, py: Python<'_>) -> Result<String> {
+        Ok(detached(py, || self.0.facts())?.to_json().to_string())
+    }
+
+    fn enroll(&self, py: Python<'_>, task: &Task, samples: Samples<'_>, strangers: bool) -> Result<(usize, usize)> {
+        let added = task.run::<(), _>(py, &[&samples], |_, inputs, job| {
+            if strangers { self.0.enroll_strangers(&inputs[0], job) } else { Ok(self.0.enroll(&inputs[0], job)?.added) }
+        });
+        added.map(counts)
     }
 
     fn identify(
@@ -81,44 +76,75 @@ impl Gallery {
         samples: Samples<'_>,
         top: i64,
         approximate: bool,
+        draw: Option<PathBuf>,
     ) -> Result<Vec<Answered>> {
-        let answers = task.run(py, [&samples], |options: Deciding, inputs, job| {
-            let mut own = self.lock();
-            let stored = own.model.decision().clone();
-            options.apply(own.model.decision_mut())?;
-            own.approximate = approximate;
-            let answers = own.identify(&inputs[0], top.try_into().unwrap_or(0), job);
-            *own.model.decision_mut() = stored;
-            answers
-        })?;
-        let plain = |Answer { probe, identity, matches }| {
-            (probe, identity, matches.into_iter().map(|found| (found.identity, found.distance)).collect())
-        };
-        Ok(answers.into_iter().map(plain).collect())
+        task.run::<RuleOptions, _>(py, &[&samples], |options, inputs, job| {
+            let options = IdentifyOptions { top: top.try_into().unwrap_or(0), rule: RuleOptions::configure(options)?, approximate };
+            let answers = self.0.identify_all(&inputs[0], &options, job)?;
+            if let Some(folder) = &draw {
+                crosspose::draw(&inputs[0], &answers.iter().map(Annotation::from).collect::<Vec<_>>(), folder, job)?;
+            }
+            Ok(answers.into_iter().map(answered).collect())
+        })
     }
 
-    fn remove(&self, py: Python<'_>, identities: Vec<String>) -> Result<usize> {
-        self.with(py, |own| Ok(own.gallery.remove(&identities)?))
+    fn learn(&self, py: Python<'_>, task: &Task, further: Option<Samples<'_>>) -> Result<String> {
+        let samples: Vec<_> = further.iter().collect();
+        task.run::<(), _>(py, &samples, |_, inputs, job| Ok(json!(self.0.learn(inputs.first(), job)?).to_string()))
+    }
+
+    fn remove(&self, py: Python<'_>, task: &Task, identities: Vec<String>, samples: Vec<u64>) -> Result<usize> {
+        let removal = task.watch(py, |job| self.0.remove(&identities, &samples, job.progress))?;
+        if removal.needs_learning {
+            task.warn(&format!("{}; call learn()", Removal::IN_LAYER));
+        }
+        Ok(removal.samples)
+    }
+
+    fn rename(&self, py: Python<'_>, task: &Task, old: &str, new: &str) -> Result<(usize, usize)> {
+        task.watch(py, |job| self.0.rename(old, new, job.progress)).map(counts)
+    }
+
+    fn relabel(&self, py: Python<'_>, task: &Task, sample: u64, identity: &str) -> Result<(usize, usize)> {
+        task.watch(py, |job| self.0.relabel(sample, identity, job.progress)).map(counts)
+    }
+
+    fn set_rule(&self, py: Python<'_>, task: &Task) -> Result<()> {
+        let stored = task.run::<RuleOptions, _>(py, &[], |options, _, job| {
+            RuleOptions::configure(options)?.map(|rule| self.0.set_rule(rule, job.progress)).transpose()
+        })?;
+        stored.ok_or_else(|| invalid("give far=, threshold= or closed_set=True"))
     }
 
     fn identities(&self, py: Python<'_>) -> Result<Vec<(String, usize)>> {
-        self.with(py, |own| Ok(own.gallery.snapshot()?.identities()?))
+        Ok(detached(py, || self.0.identities())?.into_iter().collect())
+    }
+
+    fn samples(&self, py: Python<'_>) -> Result<String> {
+        let mut samples = Vec::new();
+        detached(py, || {
+            self.0.for_each_sample(|sample| {
+                samples.push(sample);
+                crosspose::Result::Ok(())
+            })
+        })?;
+        serde_json::to_string(&samples).map_err(invalid)
     }
 
     fn __len__(&self, py: Python<'_>) -> Result<usize> {
-        self.with(py, |own| Ok(own.gallery.snapshot()?.len()))
+        Ok(detached(py, || self.0.gallery().snapshot().map(|snapshot| snapshot.counts().samples))?)
     }
 
     fn check(&self, py: Python<'_>) -> Result<(usize, usize)> {
-        let Counts { identities, templates } = self.with(py, |own| Ok(own.gallery.snapshot()?.check()?))?;
-        Ok((identities, templates))
+        let Counts { identities, samples, .. } = detached(py, || self.0.gallery().snapshot()?.check())?;
+        Ok((identities, samples))
     }
 
-    fn copy_to(&self, py: Python<'_>, place: PathBuf) -> Result<(usize, usize)> {
-        self.with(py, |own| own.copy_to(&place).map(|added| (added.templates, added.duplicates)))
+    fn copy_to(&self, py: Python<'_>, task: &Task, location: PathBuf) -> Result<(usize, usize)> {
+        task.watch(py, |job| self.0.copy_to(&location, job.progress)).map(counts)
     }
 
     fn export(&self, py: Python<'_>, file: PathBuf) -> Result<usize> {
-        self.with(py, |own| own.export(&file))
+        Ok(detached(py, || self.0.export(&file))?)
     }
 }

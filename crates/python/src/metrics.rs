@@ -2,7 +2,6 @@
 
 use crosspose::eval::{Label, Roc, Summary, assess};
 use crosspose::evaluate::Plan;
-use crosspose_cli::options::Planning;
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use serde_json::json;
@@ -15,9 +14,9 @@ use crate::threads::detached;
 
 #[pyfunction]
 pub fn evaluate(py: Python<'_>, task: &Task, samples: Samples<'_>, methods: Vec<String>) -> Result<String> {
-    let methods = methods.iter().map(|name| name.parse().map_err(invalid)).collect::<crosspose::Result<_>>()?;
-    task.run(py, [&samples], |options: Planning, inputs, job| {
-        Ok(json!(Plan { methods, ..options.plan()? }.evaluate(&inputs[0], job)?).to_string())
+    let methods = methods.iter().map(|name| name.parse().map_err(invalid)).collect::<Result<Vec<_>>>()?;
+    task.run::<Plan, _>(py, &[&samples], |options, inputs, job| {
+        Ok(json!(Plan::configure(&methods, options)?.evaluate(&inputs[0], job)?).to_string())
     })
 }
 
@@ -48,7 +47,7 @@ pub fn verification(
     detached(py, || {
         for (name, distances) in [("genuine", genuine), ("impostor", impostor)] {
             if let Some(index) = distances.iter().position(|distance| !distance.is_finite()) {
-                return Err(invalid(format!("{name} distance {index} is not a finite number")).into());
+                return Err(invalid(format!("{name} distance {index} is not a finite number")));
             }
         }
         let curve =

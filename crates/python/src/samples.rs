@@ -1,34 +1,34 @@
 //! Paths, images or vectors with their labels, as the pipeline's input.
 
+use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use crosspose::core::Rows;
 use crosspose::dataset::{Listing, Pose, Record};
-use crosspose::features::Picture;
-use crosspose::{Input, Result};
-use crosspose_cli::options::Source;
+use crosspose::{Image, ImageSource, Input, ReadOptions, Result, unlabelled};
 use image::{DynamicImage, ImageBuffer, Luma, LumaA, Pixel, Rgb, Rgba};
 use numpy::ndarray::ArrayView3;
 use numpy::{PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
 use crate::arrays::rows;
-use crate::error::invalid;
 
 /// `crosspose._samples.Samples`.
 #[derive(FromPyObject)]
 pub struct Samples<'py> {
     paths: Vec<PathBuf>,
-    images: Vec<Image<'py>>,
+    images: Vec<GivenImage<'py>>,
     vectors: Option<PyReadonlyArray2<'py, f32>>,
     identity: Option<Labels<String>>,
     pose: Option<Labels<Option<Viewpoint>>>,
     split: Option<Labels<String>>,
 }
 
-/// Height, width, and one to four channels.
+/// An array of height, width and one to four channels, or the content of an image file.
 #[derive(FromPyObject)]
-enum Image<'py> {
+enum GivenImage<'py> {
+    Encoded(PyBackedBytes),
     Bytes(PyReadonlyArray3<'py, u8>),
     Deep(PyReadonlyArray3<'py, u16>),
 }
@@ -45,7 +45,7 @@ enum Viewpoint {
     Written(String),
 }
 
-/// The same, fit to use without the GIL.
+/// Samples in a form that can be used without the GIL.
 pub struct View<'a> {
     paths: &'a [PathBuf],
     images: Vec<Pixels<'a>>,
@@ -56,15 +56,17 @@ pub struct View<'a> {
 }
 
 enum Pixels<'a> {
+    Encoded(&'a [u8]),
     Bytes(ArrayView3<'a, u8>),
     Deep(ArrayView3<'a, u16>),
 }
 
 impl Samples<'_> {
-    pub fn view(&self) -> Result<View<'_>> {
+    pub fn view(&self) -> crate::error::Result<View<'_>> {
         let images = self.images.iter().map(|image| match image {
-            Image::Bytes(array) => Pixels::Bytes(array.as_array()),
-            Image::Deep(array) => Pixels::Deep(array.as_array()),
+            GivenImage::Encoded(bytes) => Pixels::Encoded(bytes),
+            GivenImage::Bytes(array) => Pixels::Bytes(array.as_array()),
+            GivenImage::Deep(array) => Pixels::Deep(array.as_array()),
         });
         Ok(View {
             paths: &self.paths,
@@ -78,19 +80,19 @@ impl Samples<'_> {
 }
 
 impl View<'_> {
-    pub fn input<'a>(&'a self, source: &Source, picture: &'a (dyn Fn(usize) -> Picture + Sync)) -> Result<Input<'a>> {
-        let mut listing = if self.paths.is_empty() {
-            let count = self.vectors.map_or(self.images.len(), Rows::len) as u64;
-            let records = (0..count).map(|row| Record { row: Some(row), ..Record::default() });
-            Listing::from_records(Path::new("the samples"), records.collect())
-        } else {
-            Listing::open(self.paths)?
+    pub fn input<'a>(&'a self, vectors: Option<&Path>, reading: &ReadOptions, images: ImageSource<'a>) -> Result<Input<'a>> {
+        let mut input = match (self.vectors, self.paths) {
+            (Some(vectors), []) => Input::with_vectors(unlabelled(vectors.len()), vectors)?,
+            (None, []) => Input::with_images(unlabelled(self.images.len()), images),
+            (Some(vectors), paths) => Input::with_vectors(Input::open(paths, None, reading)?.listing, vectors)?,
+            (None, paths) => Input::open(paths, vectors, reading)?,
         };
-        label(&mut listing, "identities", self.identity, |record, name| {
+        let listing = &mut input.listing;
+        label(listing, "identities", self.identity, |record, name| {
             record.identity = Some(name.clone());
             Ok(())
         })?;
-        label(&mut listing, "poses", self.pose, |record, pose| {
+        label(listing, "poses", self.pose, |record, pose| {
             record.pose = match pose {
                 Some(Viewpoint::Degrees(degrees)) if degrees.is_infinite() => {
                     return Err("the pose is not finite".into());
@@ -101,18 +103,15 @@ impl View<'_> {
             };
             Ok(())
         })?;
-        label(&mut listing, "splits", self.split, |record, split| {
+        label(listing, "splits", self.split, |record, split| {
             split.parse().map(|split| record.split = Some(split))
         })?;
-        match self.vectors {
-            Some(vectors) => Input::with_vectors(listing, vectors),
-            None if self.paths.is_empty() => Ok(Input::with_pictures(listing, picture)),
-            None => source.input(listing),
-        }
+        Ok(input)
     }
 
-    pub fn picture(&self, row: usize) -> Picture {
-        Picture::from(match &self.images[row] {
+    pub fn image(&self, row: usize) -> Result<Cow<'static, Image>> {
+        let pixels = match &self.images[row] {
+            Pixels::Encoded(bytes) => return Ok(Cow::Owned(Image::from_bytes(bytes)?)),
             Pixels::Bytes(pixels) => match pixels.dim().2 {
                 1 => image::<Luma<u8>>(pixels),
                 2 => image::<LumaA<u8>>(pixels),
@@ -125,7 +124,8 @@ impl View<'_> {
                 3 => image::<Rgb<u16>>(pixels),
                 _ => image::<Rgba<u16>>(pixels),
             },
-        })
+        };
+        Ok(Cow::Owned(pixels.into()))
     }
 }
 
@@ -155,7 +155,7 @@ fn label<T>(
         return Err(crosspose::core::Error::LabelCount { what, rows, labels: each.len() }.into());
     }
     for (row, label) in (0..rows).map_while(of_row).enumerate() {
-        set(&mut listing.records_mut()[row], label).map_err(|problem| invalid(listing.place(row).invalid(problem)))?;
+        set(&mut listing.records_mut()[row], label).map_err(|problem| listing.place(row).invalid(problem))?;
     }
     Ok(())
 }

@@ -1,29 +1,37 @@
 //! One call: its options, its job, and what it has to tell the caller.
 
-use std::ffi::OsString;
 use std::ops::ControlFlow;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-use clap::{Args, Command, FromArgMatches};
 use crosspose::core::Progress;
-use crosspose::{Input, Job, Networks};
-use crosspose_cli::options::Source;
+use crosspose::options::{Declared, Options};
+use crosspose::{Input, Job, Networks, ReadOptions, Weights};
 use pyo3::prelude::*;
 
-use crate::error::{Result, invalid};
+use crate::error::{Result, in_python_spelling, invalid};
 use crate::samples::Samples;
 use crate::threads::detached;
 
 /// Shared by all calls, so that a loop over camera frames loads its network once.
 static NETWORKS: LazyLock<Networks> = LazyLock::new(Networks::default);
 
+/// `crosspose._task.Keywords`.
+#[derive(FromPyObject)]
+struct Keywords {
+    /// A JSON object of those that the library declares.
+    declared: String,
+    vectors: Option<PathBuf>,
+    weights: Vec<PathBuf>,
+    face_detector: Option<PathBuf>,
+    face_network: Option<PathBuf>,
+    skip_broken: bool,
+}
+
 #[pyclass(frozen, module = "crosspose._native")]
 pub struct Task {
-    /// The call's keywords, as the command line would have them.
-    options: Vec<OsString>,
-    /// Those too that are off or None, which must still be spelt right.
-    named: Vec<String>,
+    keywords: Keywords,
     cancelled: AtomicBool,
     warnings: Mutex<Vec<String>>,
 }
@@ -31,8 +39,8 @@ pub struct Task {
 #[pymethods]
 impl Task {
     #[new]
-    fn new(options: Vec<OsString>, named: Vec<String>) -> Self {
-        Self { options, named, cancelled: false.into(), warnings: Mutex::default() }
+    fn new(keywords: Keywords) -> Self {
+        Self { keywords, cancelled: false.into(), warnings: Mutex::default() }
     }
 
     fn cancel(&self) {
@@ -45,48 +53,41 @@ impl Task {
 }
 
 impl Task {
-    pub fn warn(&self, warning: String) {
-        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
+    pub fn warn(&self, warning: &str) {
+        self.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(in_python_spelling(warning));
     }
 
-    /// Runs `work` without the GIL. It is given those options that are not about reading samples, as `O`.
-    pub fn run<O: Args, T: Send, const N: usize>(
+    /// Runs `work` without the GIL. The call may have the options of `D`, and those about reading samples.
+    pub fn run<D: Declared, T: Send>(
         &self,
         py: Python<'_>,
-        samples: [&Samples<'_>; N],
-        work: impl FnOnce(O, &[Input<'_>], &Job<'_>) -> crosspose::Result<T> + Send,
+        samples: &[&Samples<'_>],
+        work: impl FnOnce(&Options, &[Input<'_>], &Job<'_>) -> crosspose::Result<T> + Send,
     ) -> Result<T> {
-        let views = samples.iter().map(|samples| samples.view()).collect::<crosspose::Result<Vec<_>>>()?;
+        let Keywords { declared, vectors, weights, face_detector, face_network, skip_broken } = &self.keywords;
+        let views = samples.iter().map(|samples| samples.view()).collect::<Result<Vec<_>>>()?;
+        let given: serde_json::Map<_, _> = serde_json::from_str(declared).map_err(invalid)?;
         Ok(detached(py, || {
-            let (source, own) = self.parse().map_err(|error| invalid(without_usage(&error)))?;
-            let pictures: Vec<_> = views.iter().map(|view| |row| view.picture(row)).collect();
-            let inputs = views.iter().zip(&pictures).map(|(view, picture)| view.input(&source, picture));
-            let progress =
-                |_| if self.cancelled.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
-            let skip = |error: &crosspose::Error| self.warn(format!("skipped {error}"));
+            let declared = if given.is_empty() { Vec::new() } else { [D::declarations(), ReadOptions::declarations()].concat() };
+            let options = Options::parse(given, &declared)?;
+            let reading = options.read()?;
+            let images: Vec<_> = views.iter().map(|view| |row| view.image(row)).collect();
+            let inputs = views.iter().zip(&images).map(|(view, images)| view.input(vectors.as_deref(), &reading, images));
+            let progress = |_| if self.cancelled.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+            let skip = |error: &crosspose::Error| self.warn(&format!("skipped {error}"));
             let job = Job {
                 progress: Progress(&progress),
-                weights: source.weights.clone(),
-                skip_broken: source.skip_broken.then_some(&skip),
+                skip_broken: skip_broken.then_some(&skip),
                 networks: NETWORKS.clone(),
+                ..Job::default()
             };
-            work(own, &inputs.collect::<crosspose::Result<Vec<_>>>()?, &job)
+            let weights = Weights { paths: weights.clone(), face_detector: face_detector.clone(), face_network: face_network.clone() };
+            work(&options, &inputs.collect::<crosspose::Result<Vec<_>>>()?, &job.with_weights(weights))
         })?)
     }
 
-    fn parse<O: Args>(&self) -> std::result::Result<(Source, O), clap::Error> {
-        let command = Source::augment_args(O::augment_args(Command::new("crosspose")));
-        let is_known = |flag: &&String| command.get_arguments().any(|own| own.get_long() == flag.strip_prefix("--"));
-        let unknown = self.named.iter().filter(|flag| !is_known(flag)).map(OsString::from);
-        let words: Vec<OsString> = unknown.chain(self.options.iter().cloned()).collect();
-        let matches = command.no_binary_name(true).disable_help_flag(true).try_get_matches_from(words)?;
-        Ok((Source::from_arg_matches(&matches)?, O::from_arg_matches(&matches)?))
+    /// Runs work that has no samples and no options of its own.
+    pub fn watch<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&Job<'_>) -> crosspose::Result<T> + Send) -> Result<T> {
+        self.run::<(), _>(py, &[], |_, _, job| work(job))
     }
-}
-
-/// The cause and any tip, which are all that a Python caller can use.
-fn without_usage(error: &clap::Error) -> String {
-    let message = error.to_string();
-    let lines = message.trim_start_matches("error: ").lines().take_while(|line| !line.starts_with("Usage"));
-    lines.map(str::trim).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("; ")
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use crosspose::Method;
 use crosspose::eval::TextTable;
-use crosspose::workloads::Posed;
+use crosspose_benches::Posed;
 
 use super::duration;
 use super::scratch::Scratch;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use crosspose::core::Rows;
 use crosspose::dataset::Listing;
 use crosspose::eval::TextTable;
-use crosspose::features::{Extractor, Filter, Picture, Point, Recipe, RecipeOptions, Subject, sift};
+use crosspose::features::{Extractor, Filter, Image, Point, Recipe, RecipeOptions, Subject, sift};
 use crosspose::{FeatureChoice, Input, Job};
 use rayon::prelude::*;
 
@@ -27,7 +27,7 @@ fn list(scratch: &Scratch, files: &[PathBuf]) -> Result<()> {
 pub fn against_peers(scratch: &Scratch) -> Result<TextTable> {
     let files: Vec<PathBuf> =
         (0..scratch.london.records().len()).filter_map(|row| scratch.london.image_path(row)).collect();
-    let pictures = files[..64].iter().map(|file| Picture::open(file)).collect::<Result<Vec<_>, _>>()?;
+    let pictures = files[..64].iter().map(|file| Image::open(file)).collect::<Result<Vec<_>, _>>()?;
     let mut table = race_table("Features");
 
     let photos: Vec<PathBuf> = (0..8).map(|index| scratch.path(&format!("photo{index}.jpg"))).collect();
@@ -65,7 +65,7 @@ pub fn against_peers(scratch: &Scratch) -> Result<TextTable> {
         ("15 points of size 16 on 224 x 224", 224, 16.0, scattered),
         ("a 5 x 5 grid of size 4 on 64 x 64", 64, 4.0, grid),
     ] {
-        let greys: Vec<Picture> =
+        let greys: Vec<Image> =
             pictures.iter().map(|picture| picture.grey().resized([side; 2], Filter::Bilinear)).collect();
         let flat: Vec<f32> = greys.iter().flat_map(|grey| grey.channel(0).values().to_vec()).collect();
         scratch.save("grey.npy", Rows::new(&flat, side * side))?;
@@ -91,7 +91,7 @@ pub fn against_peers(scratch: &Scratch) -> Result<TextTable> {
     ] {
         for (runtime, peer) in [("onnx", "ONNX Runtime"), ("torch", "PyTorch")] {
             let theirs = scratch.peer(&format!("network {name} {runtime}"))?;
-            let extractor = Extractor::new(&Recipe::new(&names, &RecipeOptions::default(), &[])?, None, &|_, _| {})?;
+            let extractor = Extractor::new(&Recipe::new(&names, &RecipeOptions::default(), &[], None)?, None, &|_, _| std::ops::ControlFlow::Continue(()))?;
             let embed = || {
                 pictures[..NETWORK_IMAGES]
                     .par_iter()

@@ -4,8 +4,9 @@ use anyhow::Result;
 use crosspose::aam::Aam;
 use crosspose::core::{Matcher, Progress, Rows, Samples, Side, Vectors};
 use crosspose::eval::TextTable;
-use crosspose::workloads::{Posed, gaussian};
-use crosspose::{Method, Settings};
+use crosspose_benches::{Posed, gaussian};
+use crosspose::options::{Declared, Options};
+use crosspose::{Method, Training};
 
 use super::scratch::{BUDGET_SECONDS, Scratch};
 use super::{race, race_table};
@@ -72,11 +73,12 @@ pub fn against_peers(scratch: &Scratch) -> Result<TextTable> {
             if method == Method::Flda && set.features.len() > 1000 {
                 continue;
             }
-            let (theirs, settings) =
-                (scratch.peer(&format!("fit {method}"))?, Settings { ridge: Some(ridge), ..Settings::default() });
-            let (ours, fitted) = timed(|| Ok(method.fit(&settings, &set.data()?, Progress::SILENT)?))?;
+            let theirs = scratch.peer(&format!("fit {method}"))?;
+            let options = Options::parse([("ridge".into(), ridge.into())], &Training::declarations())?;
+            let training = Training::configure(&[method], &options)?;
+            let (ours, model) = timed(|| Ok(training.fit_vectors(&set.data()?, Progress::SILENT)?))?;
             scratch.require_close(
-                distances(&fitted.model, first, first)?.rows(),
+                distances(model.matcher(), first, first)?.rows(),
                 if method == Method::Flda { 0.05 } else { 1e-4 },
             )?;
             table.rows.push(race(&format!("{method}, {size}"), peer, theirs, ours));

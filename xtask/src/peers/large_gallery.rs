@@ -6,7 +6,7 @@ use std::io::{BufWriter, Write};
 use anyhow::{Result, ensure};
 use crosspose::dataset::NpyWriter;
 use crosspose::eval::TextTable;
-use crosspose::workloads::gaussian;
+use crosspose_benches::gaussian;
 
 use super::duration;
 use super::scratch::Scratch;

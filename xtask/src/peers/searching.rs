@@ -4,7 +4,7 @@ use anyhow::Result;
 use crosspose::core::{Rows, Side, Vectors};
 use crosspose::eval::TextTable;
 use crosspose::search::{Euclidean, Index, Search};
-use crosspose::workloads::gaussian;
+use crosspose_benches::gaussian;
 use crosspose::{Input, Job, Method, Training};
 
 use super::scratch::{BUDGET_SECONDS, Scratch};

@@ -10,7 +10,14 @@ use crosspose::evaluate::{Conditions, Experiment};
 use crosspose::{FeatureChoice, Input, Job, Method, Settings, Training};
 
 pub fn features(names: &str) -> FeatureChoice {
-    FeatureChoice { names: Some(names.into()), ..FeatureChoice::default() }
+    FeatureChoice::named(names)
+}
+
+/// The default settings, with one change.
+pub fn changed(change: impl FnOnce(&mut Settings)) -> Settings {
+    let mut settings = Settings::default();
+    change(&mut settings);
+    settings
 }
 
 pub fn images(records: impl IntoIterator<Item = Record>) -> Input<'static> {
@@ -49,7 +56,7 @@ impl<'a> Trial<'a> {
         downscale: Option<f64>,
     ) -> Result<Self> {
         let (training, conditions) = (
-            Training { features: features.clone(), ..Training::default() },
+            Training { features: features.clone(), calibrate: false, ..Training::default() },
             Conditions { downscale, withhold_poses: false },
         );
         Ok(Self(Experiment::prepare(input, protocols, &training, conditions, &Job::default())?))

@@ -10,6 +10,12 @@ pub trait Declared {
     fn declarations() -> Vec<Declaration>;
 }
 
+impl Declared for () {
+    fn declarations() -> Vec<Declaration> {
+        Vec::new()
+    }
+}
+
 /// One option.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Declaration {

@@ -1,9 +1,8 @@
 """Recognise faces and objects from another viewpoint than the enrolled one.
 
-    model = crosspose.train("photos")
-    gallery = crosspose.Gallery("people.gallery", model)
+    gallery = crosspose.Gallery("people.gallery", faces=True)
     gallery.enroll("known")
-    gallery.identify("visitor.jpg")
+    gallery.identify("party.jpg")
 
 On your own features, the methods are scikit-learn estimators: `ADPR().fit(X, y, pose=pose).transform(X)`.
 Models and galleries are the same files as the command line's.
@@ -17,7 +16,7 @@ from ._evaluation import evaluate
 from ._gallery import Added, Answer, Counts, Gallery, Match
 from ._geometry import Geodesic, principal_angles
 from ._index import Index
-from ._model import Model, Verdict, extract, train
+from ._model import Model, Verdict, detect, extract, train
 
 if TYPE_CHECKING:
     from .estimators import (
@@ -36,6 +35,7 @@ if TYPE_CHECKING:
         SCDL,
         XQDA,
         Auto,
+        Cosine,
         Estimator,
         MvDA,
         Nearest,
@@ -60,6 +60,7 @@ __all__ = [
     "Added",
     "Answer",
     "Auto",
+    "Cosine",
     "Counts",
     "Estimator",
     "Gallery",
@@ -70,6 +71,7 @@ __all__ = [
     "MvDA",
     "Nearest",
     "Verdict",
+    "detect",
     "evaluate",
     "extract",
     "metrics",

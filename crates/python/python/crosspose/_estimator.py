@@ -30,7 +30,8 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     features : how X was made, such as "pixels" or "dinov2". With it the model can take images later, and `Auto` can
         use what it knows of them.
     pose_order, frontal : named poses from one side to the other, and the frontal pose.
-    far, threshold : the share of strangers that a gallery may accept, or a fixed distance in place of that.
+    far, threshold, closed_set : the rule that a gallery decides by. With `far`, the fit is also calibrated on held-out
+        identities, which takes three more fits.
 
     Attributes
     ----------
@@ -44,6 +45,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     frontal: str | float | None = None
     far: float | None = None
     threshold: float | None = None
+    closed_set: bool = False
 
     def fit(self, X: ArrayLike, y: ArrayLike, pose: Labels = None) -> Self:
         """Learns from a row of features for each sample, its identity, and its pose in degrees with 0 frontal."""
@@ -78,7 +80,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return float(self._fitted().test(self._vectors(X), y, pose=pose)["rank1"])
 
     def _options(self) -> dict[str, Any]:
-        return {"method": self._method, **self.get_params()}
+        return {"method": self._method, "calibrate": self.far is not None, **self.get_params()}
 
     def _fitted(self) -> Model:
         check_is_fitted(self, "model_")

@@ -1,7 +1,7 @@
 """Features, training, and what a model does by itself."""
 
 import json
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from . import _native
 from ._arrays import Floats
@@ -9,14 +9,26 @@ from ._samples import Labels, Path, Source, gather, gather_both
 from ._task import run
 
 Side = Literal["gallery", "probe"]
+Status = Literal["match", "possible", "unknown", "no_face"]
 
 
-class Verdict(NamedTuple):
-    """Whether two samples show one identity. `same` and `threshold` are None if the model has no threshold."""
-
+class _VerdictFields(NamedTuple):
     distance: float
     same: bool | None
     threshold: float | None
+
+
+class Verdict(_VerdictFields):
+    """Whether two samples show one identity. `same` is None if too little is known to tell.
+
+    It unpacks to `distance`, `same` and `threshold`, and also has `status` and `far`, as an `Answer` does.
+    """
+
+    status: Status
+    far: float | None
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, status={self.status!r}, far={self.far})"
 
     def __bool__(self) -> bool:
         """True only for a match, where any other tuple would always be."""
@@ -30,7 +42,7 @@ def is_probe(side: Side) -> bool:
 
 
 class Model:
-    """A feature recipe, a fitted method and a threshold. It comes from `train`, `Model.load` or an estimator.
+    """Features, an optional learned layer, and what decisions need. It comes from `train`, a file or an estimator.
 
     `options` are those of the command of the same name, such as `weights=` or `skip_broken=True`.
     """
@@ -42,6 +54,16 @@ class Model:
     def load(cls, file: Path) -> "Model":
         """Reads a model file."""
         return cls(_native.Model.load(file))
+
+    @classmethod
+    def for_faces(cls, **options: Any) -> "Model":
+        """The model that finds faces and compares them, with no training."""
+        return cls(run(lambda task: _native.Model.untrained(task, True), options))
+
+    @classmethod
+    def for_objects(cls, **options: Any) -> "Model":
+        """The model that compares whole pictures by DINOv2, with no training."""
+        return cls(run(lambda task: _native.Model.untrained(task, False), options))
 
     def save(self, file: Path) -> None:
         """Writes a model file that only its owner can read. What was there stays until the new file is whole."""
@@ -75,7 +97,10 @@ class Model:
     def verify(self, probe: Source, enrolled: Source, **options: Any) -> Verdict:
         """Compares two samples. `far=` or `threshold=` replaces the model's own rule."""
         a, b = gather_both((probe, enrolled), (None, None), options)
-        return Verdict(*run(lambda task: self._native.verify(task, a, b), options))
+        fields, (status, far) = run(lambda task: self._native.verify(task, a, b), options)
+        verdict = Verdict(*fields)
+        verdict.status, verdict.far = cast(Status, status), far
+        return verdict
 
     def test(
         self, samples: Source, identity: Labels = None, *, pose: Labels = None, split: Labels = None, **options: Any
@@ -92,21 +117,28 @@ class Model:
 
 
 def train(
-    samples: Source, identity: Labels = None, *, pose: Labels = None, method: str = "auto", **options: Any
+    samples: Source, identity: Labels = None, *, pose: Labels = None, method: str = "auto", calibrate: bool = True, **options: Any
 ) -> Model:
     """Learns a model from a manifest, a folder, images or vectors.
 
     `identity` and `pose` have a label for each sample, in place of any that a manifest or folder gives. `options` are
-    those of `crosspose train`, such as `features="color"` or `far=0.05`.
+    those of `crosspose train`, such as `features="color"` or `far=0.05`. Calibration takes three more fits, and makes
+    decisions less cautious.
     """
     given = gather(samples, options, identity, pose, labelled=True)
-    return Model(run(lambda task: _native.Model.train(task, given, method), options))
+    return Model(run(lambda task: _native.Model.train(task, given, method, calibrate), options))
 
 
-def extract(images: Source, features: str = "dinov2", *, downscale: float | None = None, **options: Any) -> Floats:
-    """The features of each image, as a row, from paths, arrays or Pillow images.
+def extract(images: Source, features: str | None = None, *, downscale: float | None = None, **options: Any) -> Floats:
+    """The features of each image, as a row, from paths, arrays or Pillow images. By default those of `auto`.
 
     Arrays are RGB, as height x width x channels. `options` are those of `crosspose extract`, such as `pooling="class"`.
     """
     samples = gather(images, options, grey=True)
     return run(lambda task: _native.extract(task, samples, downscale), {"features": features, **options})
+
+
+def detect(images: Source, *, draw: Path | None = None, **options: Any) -> list[dict[str, Any]]:
+    """Each face's `probe`, `box`, `score` and `landmarks`. With `draw`, marked copies are written into that folder."""
+    samples = gather(images, options, grey=True)
+    return list(json.loads(run(lambda task: _native.detect(task, samples, draw), options)))

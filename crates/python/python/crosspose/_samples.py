@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from ._arrays import Floats, as_image, as_labels, as_names, as_vectors, is_missing, is_pillow
 
 Path: TypeAlias = str | os.PathLike[str]
-#: A manifest, folder or image file, or several; an image, or several; or vectors, a row for each sample.
-Source: TypeAlias = Path | Iterable[Path] | ArrayLike | Iterable[Any]
+#: One or several manifests, folders or image files; images, also as bytes or file objects; or a row of vectors each.
+Source: TypeAlias = Path | bytes | IO[bytes] | Iterable[Path] | ArrayLike | Iterable[Any]
 #: One for each sample, or one for all.
 Labels: TypeAlias = ArrayLike | None
 
@@ -38,8 +38,21 @@ def _is_scalar(label: Any) -> bool:
     return isinstance(label, str | bytes | np.generic) or not is_array
 
 
+def _is_encoded(value: Any) -> bool:
+    return isinstance(value, bytes | bytearray | memoryview) or hasattr(value, "read")
+
+
+def _as_image(image: Any) -> Any:
+    if not _is_encoded(image):
+        return as_image(image)
+    content = image.read() if hasattr(image, "read") else image
+    if isinstance(content, str):
+        raise ValueError('an image file must be opened for bytes, with the mode "rb"')
+    return bytes(content)
+
+
 def _read(source: Any, grey: bool) -> Samples:
-    if is_path(source) or is_pillow(source):
+    if is_path(source) or is_pillow(source) or _is_encoded(source):
         source = [source]
     source = np.asarray(source) if hasattr(source, "__array__") or not isinstance(source, Iterable) else list(source)
     if isinstance(source, np.ndarray) and source.ndim == 0 or len(source) == 0:
@@ -52,8 +65,8 @@ def _read(source: Any, grey: bool) -> Samples:
         return Samples(images=[as_image(source)])
     if isinstance(source, np.ndarray) and source.ndim == 3 and len(source) == 3:
         raise ValueError(f"the shape {source.shape} is ambiguous; put an image's channels last, or grey ones in a list")
-    if is_pillow(source[0]) or np.ndim(source[0]) > 1:
-        return Samples(images=list(map(as_image, source)))
+    if is_pillow(source[0]) or _is_encoded(source[0]) or np.ndim(source[0]) > 1:
+        return Samples(images=list(map(_as_image, source)))
     return Samples(vectors=as_vectors(source))
 
 

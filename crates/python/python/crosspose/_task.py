@@ -1,10 +1,13 @@
 """Running native work so that Ctrl-C is heard, with keywords as its options."""
 
+import json
+import math
 import os
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, wait
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,31 +18,43 @@ T = TypeVar("T")
 
 # `with` is a keyword in Python.
 _RENAMED = {"levers": "with"}
-# Every other option that is true or false is a switch, and off by default.
-_TAKES_A_TRUTH_VALUE = {"soften"}
 
 
-def _text(value: Any) -> str:
+@dataclass
+class Keywords:
+    """A call's keywords. The native module reads these fields, and checks the declared ones' names and values."""
+
+    declared: str
+    vectors: Any
+    weights: list[Any]
+    face_detector: Any
+    face_network: Any
+    skip_broken: bool
+
+
+def _plain(value: Any) -> Any:
+    """The value in a form that JSON has."""
+    if isinstance(value, np.generic):
+        value = value.item()
     if isinstance(value, str | bytes | os.PathLike):
-        return os.fsdecode(value)
-    return ",".join(map(_text, value)) if isinstance(value, Iterable) else str(value)
+        return os.fsdecode(value) or None
+    if isinstance(value, Iterable):
+        return list(map(_plain, value))
+    is_plain = value is None or isinstance(value, int) or isinstance(value, float) and math.isfinite(value)
+    return value if is_plain else str(value)
 
 
-def _flag(name: str) -> str:
-    return "--" + _RENAMED.get(name, name).replace("_", "-")
-
-
-def _words(options: Mapping[str, Any]) -> Iterator[str]:
-    """The options as a command line has them, so that their names, defaults and checks exist once."""
-    for name, value in options.items():
-        flag = _flag(name)
-        if isinstance(value, bool | np.bool_):
-            if name in _TAKES_A_TRUTH_VALUE:
-                yield f"{flag}={str(value).lower()}"
-            elif value:
-                yield flag
-        elif value is not None and (text := _text(value)):
-            yield f"{flag}={text}"
+def _keywords(
+    vectors: Any = None,
+    weights: Any = None,
+    face_detector: Any = None,
+    face_network: Any = None,
+    skip_broken: bool = False,
+    **declared: Any,
+) -> Keywords:
+    paths = [weights] if isinstance(weights, str | os.PathLike) else list(weights or [])
+    options = {_RENAMED.get(name, name): _plain(value) for name, value in declared.items()}
+    return Keywords(json.dumps(options), vectors, paths, face_detector, face_network, bool(skip_broken))
 
 
 def run(work: Callable[[_native.Task], T], options: Mapping[str, Any], *, writes: bool = False) -> T:
@@ -47,7 +62,7 @@ def run(work: Callable[[_native.Task], T], options: Mapping[str, Any], *, writes
 
     Work that is interrupted stops at its next step. If it `writes`, that is waited for, so nothing changes afterwards.
     """
-    task = _native.Task(list(_words(options)), list(map(_flag, options)))
+    task = _native.Task(_keywords(**options))
     result: Future[T] = Future()
 
     def target() -> None:

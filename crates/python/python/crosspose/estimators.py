@@ -30,6 +30,13 @@ class Nearest(Estimator):
 
 
 @parameters
+class Cosine(Estimator):
+    """The other yardstick: the angle between the features as they are."""
+
+    _method = "cosine"
+
+
+@parameters
 class _Learned(Estimator):
     dimension: int | None = None
     levers: Sequence[str] | None = None
@@ -82,6 +89,7 @@ class ADPR(_Geodesic):
     """Aligned discriminative pose robust descriptors. Fitting needs poses; transforming does not."""
 
     _method = "adpr"
+    preset: Literal["paper"] | None = None
     concatenate: bool = False
     no_alignment: bool = False
     unfolded: bool = False
@@ -103,6 +111,8 @@ class AAM(_Ridged):
     """
 
     _method = "aam"
+    preset: Literal["paper"] | None = None
+    pairwise: bool = False
     regions: int | None = None
     alpha: float | None = None
     score_alpha: float | None = None

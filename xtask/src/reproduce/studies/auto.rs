@@ -1,20 +1,20 @@
 //! `auto` against peers whose settings are chosen on the probes, which flatters them on purpose.
 
 use anyhow::Result;
-use crosspose::Lever::{self, *};
+use crosspose::auto::{Ablation, Lever};
 use crosspose::Method::{self, *};
 use crosspose::core::Vectors;
 use crosspose::dataset::PoseNames;
 use crosspose::eval::{Assessment, Protocol, RandomSplits, Summary};
 use crosspose::evaluate::{Conditions, Experiment, Splitting};
-use crosspose::features::Picture;
-use crosspose::{Input, Job, Rule, Settings, Training, is_softened};
+use crosspose::features::Image;
+use crosspose::{Input, Job, Settings, Training, is_softened};
 
 use super::public_sets::{class_tokens, images, own_protocol};
 use crate::reproduce::document::Section;
 use crate::reproduce::grid::{BLANK, Grid};
 use crate::reproduce::sources::Sources;
-use crate::reproduce::trial::{degrees, features};
+use crate::reproduce::trial::{changed, degrees, features};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Features {
@@ -46,7 +46,7 @@ impl Set {
         let read = |low: bool| -> Result<Vectors> {
             if kind == Pixels {
                 // A third of the 32 pixels that the features see.
-                let side = Picture::open(&images.listing.image_path(0).unwrap_or_default())?.size()[0] as f64;
+                let side = Image::open(&images.listing.image_path(0).unwrap_or_default())?.size()[0] as f64;
                 return Ok(features("pixels").extract(&images, low.then_some(3.0 * side / 32.0), &Job::default())?);
             }
             let all = sources.dinov2(name, &images, low)?;
@@ -94,7 +94,7 @@ impl Set {
         };
         let training = Training {
             features: features(if self.kind == Pixels { "pixels" } else { "dinov2" }),
-            rule: (method == Auto).then_some(Rule::FalseAcceptRate(0.05)),
+            calibrate: false,
             ..Training::default()
         };
         let experiment = Experiment::prepare(
@@ -116,9 +116,14 @@ impl Set {
     fn best_peer(&self, protocols: &[Protocol]) -> Result<[f64; 2]> {
         let mut best = [0.0f64; 2];
         for (method, ridge) in [Kissme, Flda].into_iter().flat_map(|method| PEER_RIDGES.map(|ridge| (method, ridge))) {
-            for with in [vec![], vec![UnitLength]] {
+            for with in [vec![], vec![Lever::UnitLength]] {
+let settings = changed(|own| {
+own.kissme.ridge = Some(ridge);
+own.flda.ridge = Some(ridge);
+own.shared.with = with;
+});
                 let found =
-                    self.summaries(protocols, method, &Settings { ridge: Some(ridge), with, ..Settings::default() })?;
+                    self.summaries(protocols, method, &settings)?;
                 best = [0, 1].map(|resolution| best[resolution].max(100.0 * found[resolution].rank1));
             }
         }
@@ -168,29 +173,19 @@ pub fn splits(sources: &Sources, section: &mut Section) -> Result<()> {
          pixels. `auto`'s model is the same as for sharp probes; with DINOv2 it has trained on softened images of that \
          size, and the peer has not. The peer is picked again at each resolution.",
     );
-    section.note(
-        "The last table leaves half of the test identities out of the gallery, with `--far 0.05`. A stranger is accepted \
-         if it is given any identity. A mate is missed if it is not first, or is called unknown.",
-    );
-    let mut strangers =
-        Grid::new("At a false accept rate of 5% (%)", "Set and features", ["Strangers accepted", "Mates missed"]);
     let header = ["Tuned peer", "auto", "Interval from", "to", "auto's errors, % of the peer's"];
     let mut tables = ["Rank-1 (%), sharp probes", "Rank-1 (%), low-resolution probes"]
         .map(|title| Grid::new(title, "Set and features", header));
     for &(name, kind) in &ROWS[1..] {
         let Some(set) = Set::load(sources, section, (name, kind))? else { continue };
         let usual = if kind == Dinov2 { Set::load(sources, section, (name, ClassToken))? } else { None };
-        // Each split is followed by its open-set twin, which has the same training rows and so shares its model.
-        let (closed, open) = (set.random_splits(0.0)?, set.random_splits(0.5)?);
-        let twins: Vec<Protocol> = closed.iter().zip(open).flat_map(|(closed, open)| [closed.clone(), open]).collect();
-        let trials = set.run(&twins, Auto, &Settings::default())?;
-        let summary =
-            |trials: &[Assessment]| Summary::new("auto", &trials.iter().step_by(2).cloned().collect::<Vec<_>>(), &[]);
+        let closed = set.random_splits(0.0)?;
+        let trials = set.run(&closed, Auto, &Settings::default())?;
         for rival in usual.iter().chain([&set]) {
             let label =
                 if rival.kind == kind { set.label.clone() } else { format!("{}; peer on the class token", set.label) };
             for ((table, trials), peer) in tables.iter_mut().zip(&trials).zip(rival.best_peer(&closed)?) {
-                let Summary { rank1, rank1_interval: [from, to], .. } = summary(trials);
+                let Summary { rank1, rank1_interval: [from, to], .. } = Summary::new("auto", trials, &[]);
                 table.push(
                     &label,
                     &[peer, 100.0 * rank1, 100.0 * from, 100.0 * to, error_ratio(100.0 * rank1, peer)],
@@ -198,11 +193,8 @@ pub fn splits(sources: &Sources, section: &mut Section) -> Result<()> {
                 );
             }
         }
-        let Summary { decisions, .. } = summary(&trials[0][1..]);
-        let rates = [decisions.and_then(|found| found.fpir), decisions.map(|found| found.fnir)];
-        strangers.push(&set.label, &rates.map(|rate| rate.map_or(BLANK, |rate| 100.0 * rate)), &[]);
     }
-    section.grids.extend(tables.into_iter().chain([strangers]));
+    section.grids.extend(tables);
     Ok(())
 }
 
@@ -212,20 +204,20 @@ pub fn levers(sources: &Sources, section: &mut Section) -> Result<()> {
          Histograms need pixels, and softening is only on for DINOv2. A point is 4 to 7 probes, so small differences \
          are noise.",
     );
-    let without = |lever: Lever| (Auto, Settings { without: vec![lever], ..Settings::default() });
-    let with = |levers: &[Lever]| (Kissme, Settings { with: levers.into(), ..Settings::default() });
+    let without = |part| (Auto, changed(|own| own.auto.without = vec![part]));
+    let with = |levers: &[Lever]| (Kissme, changed(|own| own.shared.with = levers.into()));
     let variants = [
         ("auto", (Auto, Settings::default())),
-        ("without histograms", without(Histograms)),
-        ("without kernels", without(Kernel)),
-        ("without cohort normalisation", without(Cohort)),
-        ("without fusion", without(Fusion)),
+        ("without histograms", without(Ablation::Histograms)),
+        ("without kernels", without(Ablation::Kernel)),
+        ("without cohort normalisation", without(Ablation::Cohort)),
+        ("without fusion", without(Ablation::Fusion)),
         ("without softening", (Auto, Settings::default())),
-        ("with channels of 128 values", (Auto, Settings { dimension: Some(128), ..Settings::default() })),
+        ("with channels of 128 values", (Auto, changed(|own| own.auto.dimension = 128))),
         ("kissme", with(&[])),
-        ("kissme with a kernel", with(&[Kernel])),
-        ("kissme with histograms", with(&[Histograms])),
-        ("kissme with unit length and a cohort", with(&[UnitLength, Cohort])),
+        ("kissme with a kernel", with(&[Lever::Kernel])),
+        ("kissme with histograms", with(&[Lever::Histograms])),
+        ("kissme with unit length and a cohort", with(&[Lever::UnitLength, Lever::Cohort])),
     ];
     let (mut labels, mut columns) = (Vec::new(), Vec::new());
     for row in ROWS {

@@ -1,8 +1,8 @@
 //! Accuracy, size and speed against the number of subspaces.
 
 use anyhow::Result;
-use crosspose::workloads::Matching;
-use crosspose::{Method, Settings};
+use crosspose_benches::Matching;
+use crosspose::Method;
 
 use super::scface::{Scface, grid_blocks};
 use super::{if_present, label};
@@ -24,7 +24,12 @@ pub fn accuracy(title: &str, trial: &Option<Trial<'_>>, poses: usize) -> Result<
         let measure = |trial: &Trial<'_>| {
             intermediates
                 .iter()
-                .map(|&between| trial.rank1(method, &Settings { intermediates: Some(between), ..grid_blocks() }))
+                .map(|&between| {
+    let mut settings = grid_blocks();
+    settings.adpr.intermediates = between;
+    settings.dpfd.intermediates = between;
+    trial.rank1(method, &settings)
+})
                 .collect()
         };
         grid.push(label(method), &if_present(trial, measure)?, &[]);

@@ -6,7 +6,9 @@ use crosspose::core::Vectors;
 use crosspose::dataset::{Listing, PoseNames, Split, VectorFile, VectorOptions};
 use crosspose::eval::Protocol;
 use crosspose::evaluate::Splitting;
-use crosspose::{FeatureChoice, Input, Job, Settings, SolverKind};
+use crosspose::aam::Solver;
+use crosspose::{FeatureChoice, Input, Job, Settings};
+use crate::reproduce::trial::changed;
 
 use super::pose_pairs::{self, PosePairs, Published};
 use super::scface::grid_blocks;
@@ -89,16 +91,16 @@ pub fn ablations(sources: &Sources, section: &mut Section) -> Result<()> {
     let usual = Settings::default;
     let rows = [
         ("ADPR", Adpr, usual()),
-        ("ADPR without alignment", Adpr, Settings { no_alignment: true, ..usual() }),
-        ("ADPR without virtual subspaces", Adpr, Settings { intermediates: Some(0), ..usual() }),
-        ("ADPR with concatenated sets", Adpr, Settings { concatenate: true, ..usual() }),
+        ("ADPR without alignment", Adpr, changed(|own| own.adpr.alignment = false)),
+        ("ADPR without virtual subspaces", Adpr, changed(|own| own.adpr.intermediates = 0)),
+        ("ADPR with concatenated sets", Adpr, changed(|own| own.adpr.concatenate = true)),
         ("AAM", Aam, usual()),
-        ("AAM without the manifold term", Aam, Settings { no_manifold: true, ..usual() }),
-        ("AAM without the compactness term", Aam, Settings { alpha: Some(0.0), ..usual() }),
-        ("AAM with the paper's alpha of 0.1 in recognition", Aam, Settings { alpha: Some(0.1), ..usual() }),
-        ("AAM without unit length", Aam, Settings { no_unit_length: true, ..usual() }),
-        ("AAM, whitened", Aam, Settings { solver: Some(SolverKind::Whitened), ..usual() }),
-        ("AAM by gradient descent", Aam, Settings { solver: Some(SolverKind::Descent), ..usual() }),
+        ("AAM without the manifold term", Aam, changed(|own| own.aam.manifold = false)),
+        ("AAM without the compactness term", Aam, changed(|own| own.aam = crosspose::aam::Aam { alpha: 0.0, score_alpha: 0.0, ..own.aam })),
+        ("AAM with the paper's alpha of 0.1 in recognition", Aam, changed(|own| own.aam.score_alpha = 0.1)),
+        ("AAM without unit length", Aam, changed(|own| own.aam.unit_length = false)),
+        ("AAM, whitened", Aam, changed(|own| own.aam.solver = Solver::Whitened)),
+        ("AAM by gradient descent", Aam, changed(|own| own.aam.solver = Solver::Descent)),
     ];
     compare(sources, section, &rows)
 }

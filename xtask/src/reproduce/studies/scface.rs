@@ -54,7 +54,10 @@ impl Scface {
 
 /// Each of the grid's 25 descriptors is a block.
 pub fn grid_blocks() -> Settings {
-    Settings { blocks: Some(25), ..Settings::default() }
+    let mut settings = Settings::default();
+    settings.adpr.blocks = Some(25);
+    settings.dpfd.blocks = Some(25);
+    settings
 }
 
 pub fn table2(sources: &Sources, section: &mut Section) -> Result<()> {

@@ -1,8 +1,8 @@
 //! Seeded inputs for timing. They have the sizes of real problems, and say nothing about accuracy.
 
-use crosspose_adpr::Adpr;
-use crosspose_baselines::Dpfd;
-use crosspose_core::{Fit, Mat, Matcher, Projection, Result, Samples, Side, Templates, TrainingSet, Vectors};
+use crosspose::adpr::Adpr;
+use crosspose::baselines::Dpfd;
+use crosspose::core::{Fit, Mat, Matcher, Projection, Result, Samples, Side, Templates, TrainingSet, Vectors};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -71,23 +71,23 @@ impl Matching {
     /// Each descriptor of 15 x 128 values from two poses, with this many subspaces in all: at least 2.
     pub fn descriptors(subspaces: usize) -> Result<[Self; 4]> {
         let set = Posed::new(50, 2, 3, 15 * 128);
-        let (data, params) = (set.data()?, Adpr { intermediates: subspaces - 2, blocks: 15, ..Adpr::default() });
+        let (data, params) = (set.data()?, Adpr { intermediates: subspaces - 2, blocks: Some(15), ..Adpr::default() });
         let encode = |name, matcher: Box<dyn Matcher>| {
             let rows = |side, range| matcher.encode(side, Samples::new(set.features.rows().slice(range)));
-            Ok::<_, crosspose_core::Error>(Self {
+            Ok::<_, crosspose::core::Error>(Self {
                 name,
                 probe: rows(Side::Probe, 80..81)?,
                 gallery: rows(Side::Gallery, 0..80)?,
                 matcher,
             })
         };
-        let dpfd = Dpfd(params.clone()).fit(&data)?.model;
+        let dpfd = Dpfd { intermediates: params.intermediates, blocks: params.blocks, ..Dpfd::default() }.fit(&data)?.model;
         let compact = encode("DPFD, compact", Box::new(dpfd.clone()))?;
         let (probe, gallery) = (dpfd.explicit(&compact.probe), dpfd.explicit(&compact.gallery));
         Ok([
             Self { name: "DPFD, explicit", matcher: Box::new(Projection::identity(probe.width())), probe, gallery },
             compact,
-            encode("ADPR, unfolded", Box::new(Adpr { fold: false, ..params.clone() }.fit(&data)?.model))?,
+            encode("ADPR, unfolded", Box::new(Adpr { unfolded: true, ..params.clone() }.fit(&data)?.model))?,
             encode("ADPR, folded", Box::new(params.fit(&data)?.model))?,
         ])
     }
