@@ -35,8 +35,8 @@ impl Aam {
         Ok(Prepared { params: self.clone(), regions, router, poses })
     }
 
-    /// Learns a model with a map for each of `poses`, beginning at `starts`. The objective sums over `pose_pairs`, each of which
-    /// indexes a probe's pose and a gallery's.
+    /// Learns a model with a map for each of `poses`, beginning at `starts`. The objective sums over `pose_pairs`,
+    /// each of which indexes a probe's pose and a gallery's.
     pub(crate) fn learn(
         &self,
         poses: &[&TrainingPose],

@@ -6,7 +6,8 @@
 //! training identity. **A model therefore holds the training samples' features.**
 //!
 //! [`Fit::fit`] learns one model for all training poses, or with [`Aam::paper`] one for each pair of them.
-//! [`Aam::prepare`] leads to the model of any single pair, and [`Aam::fit_sides`] takes two sides with different features.
+//! [`Aam::prepare`] leads to the model of any single pair, and [`Aam::fit_sides`] takes two sides with different
+//! features.
 //!
 //! ```
 //! use crosspose_aam::{Aam, Fit, Mat, Matcher, Rows, Samples, Side, TrainingSet};

@@ -4,11 +4,13 @@
 //! probe's alike identity, o = u - I(u) the probe's offset, and m the manifold weight. Then
 //!
 //! ```text
-//! m |o - (v - I(v))|² + α |u - v|²  =  -2 (m o + α u)·v  +  (m |o|² + α |u|² + 2 m o·I(v))  +  (m |v - I(v)|² + α |v|²)
+//! m |o - (v - I(v))|² + α |u - v|²
+//!     =  -2 (m o + α u)·v  +  (m |o|² + α |u|² + 2 m o·I(v))  +  (m |v - I(v)|² + α |v|²)
 //! ```
 //!
 //! The first term is one matrix product. The second is tabled in the probe's template, for each reference (a mapped
-//! training image) of its alike identity. The third is tabled at enrolment, for each identity that a probe might be alike.
+//! training image) of its alike identity. The third is tabled at enrolment, for each identity that a probe might be
+//! alike.
 //!
 //! So a probe's template is `[m o + α u, alike identity, the second term for each of its references]`, and a gallery
 //! row's is `[v, for each training identity the slot of I(v) among its references and the third term]`.

@@ -21,8 +21,8 @@ pub struct Kissme {
     pub ridge: Option<f64>,
 }
 
-/// `L` such that `L L'` is `Σ_matched⁻¹ - Σ_mismatched⁻¹` with its negative eigenvalues clipped. The ridge is relative
-/// to the mean matched variance.
+/// The factor `L` such that `L L'` is `Σ_matched⁻¹ - Σ_mismatched⁻¹` with its negative eigenvalues clipped. The
+/// ridge is relative to the mean matched variance.
 pub fn kissme_factor(scatter: &PairScatter, ridge: f64) -> Result<Mat<f64>> {
     factor_metric(Covariances::new(scatter, ridge, scatter.matched.ncols())?)
 }

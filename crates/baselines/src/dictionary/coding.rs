@@ -12,7 +12,8 @@ use super::link::Coupling;
 use super::model::DictionaryModel;
 use crate::frontal::FrontalPairs;
 
-/// Settings common to [`Scdl`] and [`Cfdl`]. Samples are scaled to a mean squared length of 1 first.
+/// Settings common to [`Scdl`](crate::Scdl) and [`Cfdl`](crate::Cfdl). Samples are scaled to a mean squared length of 1
+/// first.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct SparseCoding {
@@ -22,7 +23,7 @@ pub struct SparseCoding {
     pub sparsity: f64,
     /// The weight of the link between the two codes.
     pub alpha: f64,
-    /// How strongly the dictionaries and their link are held to their start. It is relative to the samples' mean variance.
+    /// How strongly the dictionaries and their link are held to their start, relative to the mean variance.
     pub ridge: f64,
     /// The number of rounds of updating codes, dictionaries and link.
     pub iterations: usize,
