@@ -2,7 +2,8 @@
 
     python xtask/python/fixtures.py
 
-It needs numpy, scipy, scikit-learn, pillow, opencv-python-headless, onnx, onnxruntime and bob.measure.
+It needs numpy, scipy, scikit-learn, pillow, opencv-python-headless, onnx, onnxruntime, bob.measure, pandas, pyarrow,
+h5py, hdf5storage, safetensors, openpyxl, odfpy, tifffile and pillow-heif.
 """
 
 import json
@@ -132,6 +133,76 @@ def vector_files() -> None:
     savemat(out / "points.mat", {"other": np.zeros((2, 2)), "pts": np.array([[2.5, 3], [11, 21], [31, 5]])})
 
 
+def labelled_files() -> None:
+    """Four vectors of two identities, in each format that can hold their labels too."""
+    import h5py
+    import hdf5storage
+    import pandas as pd
+    from safetensors.numpy import save_file
+    from scipy.io import savemat
+    from scipy.sparse import csc_matrix
+
+    out, x = folder("dataset"), np.arange(12).reshape(4, 3) / 4
+    names, numbers = ["ada", "ada", "cr\u00e8me", "cr\u00e8me"], np.array([0, 0, 1, 1]) + 2**40
+    paths, cells = [f"photos/{row}.jpg" for row in range(4)], np.array(names, object)
+    np.savez(out / "named.npz", X=x, labels=names, paths=np.array(paths, "S"))
+    np.savez(out / "keyed.npz", **{paths[row]: x[row] for row in [2, 0, 3, 1]})
+    savemat(out / "named-cells.mat", {"fea": x.T, "gnd": cells}, do_compression=True)
+    savemat(out / "named-characters.mat", {"X": csc_matrix(x), "Y": names})
+    savemat(out / "named-v4.mat", {"X": x, "y": names}, format="4")
+    (out / "named-v73.mat").unlink(missing_ok=True)
+    hdf5storage.savemat(str(out / "named-v73.mat"), {"X": x, "labels": cells}, store_python_metadata=False)
+    with h5py.File(out / "named.h5", "w") as file:
+        file.create_dataset("run/features", data=x.astype("f2"), compression="gzip")
+        file["run/names"] = names
+    save_file({"embeddings": x.astype("f4"), "labels": numbers}, out / "numbered.safetensors")
+    lists = pd.DataFrame({"file": paths, "person": names, "embedding": list(x.astype("f4"))})
+    lists.to_parquet(out / "named-lists.parquet", compression="zstd")
+    wide = pd.DataFrame(x, columns=["f0", "f1", "f2"]).assign(path=paths, identity=names)
+    wide.to_parquet(out / "named-wide.parquet")
+    wide.to_excel(out / "named.ods", engine="odf", index=False)
+    with pd.ExcelWriter(out / "named.xlsx") as book:
+        wide.to_excel(book, sheet_name="Samples", startrow=2, startcol=1, index=False)
+        pd.DataFrame({"Remarks": ["Taken in spring"]}).to_excel(book, sheet_name="Notes", index=False)
+    with pd.ExcelWriter(out / "two-sheets.xlsx") as book:
+        for sheet, identity in [("Old", 7), ("New", "007")]:
+            pd.DataFrame({"path": ["a.png"], "identity": [identity]}).to_excel(book, sheet_name=sheet, index=False)
+
+
+def image_kinds() -> None:
+    """The scene in the formats and sample types that need care."""
+    import pillow_heif
+    import tifffile
+    from PIL import Image
+
+    out = folder("features")
+    scene = Image.open(out / "scene.png").resize((24, 16))
+    rgb, grey = np.asarray(scene), np.asarray(scene.convert("L"))
+    scene.save(out / "small.png")
+    scene.convert("L").save(out / "small-grey.png")
+    for name in ["small.jp2", "small.tga"]:
+        scene.save(out / name)
+    scene.save(out / "small-ycbcr.tif", compression="jpeg", quality=98)
+    scene.convert("YCbCr").save(out / "small-ycbcr-jpeg.tif", compression="jpeg", quality=98)
+    scene.convert("LA").save(out / "small-grey-alpha.tif")
+    Image.open(out / "palette.png").save(out / "palette.tif")
+    tifffile.imwrite(out / "small-big.tif", rgb, bigtiff=True, byteorder=">")
+    tifffile.imwrite(out / "small-float-255.tif", rgb.astype("f4"), photometric="rgb")
+    planes = np.moveaxis(rgb / 255, 2, 0)
+    tifffile.imwrite(out / "small-float-planar.tif", planes, photometric="rgb", planarconfig="separate")
+    tifffile.imwrite(out / "small-grey-float.tif", (grey / 255).astype("f4"))
+    tifffile.imwrite(out / "small-grey-int32.tif", grey.astype("i4"))
+    tifffile.imwrite(out / "negative.tif", (grey / 128 - 1).astype("f4"))
+    # Stored on its side, as a phone does.
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    turned = scene.transpose(Image.Transpose.ROTATE_90)
+    turned.save(out / "small.avif", quality=98, subsampling="4:4:4", exif=exif)
+    pillow_heif.from_pillow(scene).save(out / "small.heic", quality=98, chroma=444)
+    deep = pillow_heif.from_bytes("RGB;16", scene.size, (rgb.astype("<u2") * 257).tobytes())
+    deep.save(out / "small-10-bit.heic", quality=98, chroma=444)
+
+
 def images() -> None:
     import cv2
     from PIL import Image
@@ -196,5 +267,5 @@ def network() -> None:
 
 
 if __name__ == "__main__":
-    for make in [adpr, aam, baselines, metrics, vector_files, images, network]:
+    for make in [adpr, aam, baselines, metrics, vector_files, labelled_files, images, image_kinds, network]:
         make()

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 pub struct Place {
     /// The file.
     pub file: PathBuf,
-    /// The row.
+    /// The row, unless the whole file is meant.
     pub row: Option<u64>,
 }
 
@@ -26,15 +26,33 @@ pub enum Error {
     Io {
         /// The file.
         file: PathBuf,
-        /// What the system said.
+        /// The operating system's error.
         cause: io::Error,
     },
-    /// Its content is wrong or ambiguous.
+    /// The file's content is wrong.
     #[error("{place}: {problem}")]
     Invalid {
-        /// Where.
+        /// The file and row at fault.
         place: Place,
-        /// The cause, and the mend.
+        /// The cause, and how to mend it.
+        problem: String,
+    },
+    /// The file can be read in more than one way, and an option must say which.
+    #[error("{place}: {problem}")]
+    Ambiguous {
+        /// The file and row in doubt.
+        place: Place,
+        /// The field of [`ReadOptions`](crate::ReadOptions) that settles it.
+        option: &'static str,
+        /// What is in doubt, and how to use that option.
+        problem: String,
+    },
+    /// The file is past a limit, or needs more memory than the process can have.
+    #[error("{}: {problem}", file.display())]
+    TooLarge {
+        /// The file.
+        file: PathBuf,
+        /// Its size, and the limit.
         problem: String,
     },
 }
@@ -43,29 +61,51 @@ pub enum Error {
 pub type Result<T> = std::result::Result<T, Error>;
 
 impl Error {
-    /// Turns a system error into one that names `file`.
+    /// Returns a function that turns a system error into one that names `file`.
     pub fn io(file: &Path) -> impl Fn(io::Error) -> Self {
         move |cause| Self::Io { file: file.to_owned(), cause }
     }
 
-    /// A problem with a whole file.
+    /// An [`Error::Invalid`] about a whole file.
     pub fn invalid(file: &Path, problem: impl fmt::Display) -> Self {
         Place::file(file).invalid(problem)
     }
 
     pub(crate) fn at_row(file: &Path, row: u64, problem: impl fmt::Display) -> Self {
-        Place { file: file.to_owned(), row: Some(row) }.invalid(problem)
+        Place::row(file, row).invalid(problem)
+    }
+
+    pub(crate) fn ambiguous(file: &Path, option: &'static str, problem: impl fmt::Display) -> Self {
+        Place::file(file).ambiguous(option, problem)
     }
 }
 
 impl Place {
-    /// A whole file.
+    /// The place that is a whole file.
     pub fn file(file: &Path) -> Self {
         Self { file: file.to_owned(), row: None }
     }
 
-    /// A problem here.
+    pub(crate) fn row(file: &Path, row: u64) -> Self {
+        Self { file: file.to_owned(), row: Some(row) }
+    }
+
+    /// An [`Error::Invalid`] at this place.
     pub fn invalid(self, problem: impl fmt::Display) -> Error {
         Error::Invalid { place: self, problem: problem.to_string() }
     }
+
+    pub(crate) fn ambiguous(self, option: &'static str, problem: impl fmt::Display) -> Error {
+        Error::Ambiguous { place: self, option, problem: problem.to_string() }
+    }
+}
+
+/// Joins names with commas for a message. A long list is cut.
+pub(crate) fn list(names: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    const MOST: usize = 12;
+    let mut names: Vec<String> = names.into_iter().take(MOST + 1).map(|name| name.to_string()).collect();
+    if names.len() > MOST {
+        names[MOST] = "and more".into();
+    }
+    names.join(", ")
 }

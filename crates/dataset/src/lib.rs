@@ -1,7 +1,14 @@
-//! The files that people bring: manifests, folders of images, vector files, landmark files and the public data
-//! sets. Also a rendered set, for when they bring none.
+//! The files that people bring: manifests, folders of images, vector files, landmark files, lists of pairs, score
+//! files and the public data sets. Also a rendered set, for when they bring none.
 //!
-//! Nothing here decodes an image or knows a method.
+//! A file is read right, or an error says why not. Where it could be read in two ways, the error names the field of
+//! [`ReadOptions`] that settles it. Nothing here decodes an image or knows a method.
+//!
+//! | Cargo feature | Adds |
+//! |---|---|
+//! | `workbooks` | Excel and OpenDocument workbooks, wherever a CSV file is read |
+//! | `hdf5` | Vectors in HDF5 files and MATLAB's version 7.3 |
+//! | `parquet` | Vectors in Parquet files |
 //!
 //! ```
 //! use crosspose_dataset::{Listing, Pose};
@@ -18,28 +25,43 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod arrays;
 mod error;
 mod folder;
+mod headings;
 mod landmarks;
 pub mod layouts;
+mod limits;
 mod listing;
 mod manifest;
+mod media;
+mod names;
+mod options;
+mod pairs;
+mod paths;
+mod pattern;
 mod pose;
 mod record;
 pub mod render;
+mod score_table;
 mod scores;
 mod table;
 mod text;
 mod vectors;
 
+pub use arrays::{NpyWriter, write_npy};
 pub use error::{Error, Place, Result};
-pub use folder::is_image;
-pub use landmarks::read_landmarks;
-pub use listing::Listing;
+pub use landmarks::{landmarks_to_pixels, read_landmarks};
+pub use limits::{MAX_VALUES, MAX_WIDTH, require_memory};
+pub use listing::{Listing, is_vector_file};
 pub use manifest::write_manifest;
+pub use media::is_image;
+pub use names::{canonical_name, escape_cell, unescape_cell};
+pub use options::{ColumnRole, Orientation, ReadOptions, ReadOptions as VectorOptions, Role, ScoreKind};
+pub use pairs::{Pair, read_pairs};
 pub use pose::{Pose, PoseNames};
 pub use record::{Record, Region, Split};
-pub use scores::read_labelled_scores;
-pub use table::{Table, TableRow};
+pub use score_table::{Table, TableRow, read_labelled_scores};
+pub use scores::{Comparison, ScoreFile, Search};
 pub use text::extension;
-pub use vectors::{MAX_VALUES, NpyWriter, Orientation, VectorFile, VectorOptions, write_npy};
+pub use vectors::VectorFile;

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::headings::{is_among, words};
+use crate::names::canonical_name;
 use crate::text::parse_number;
 
 /// A viewpoint, as the user wrote it.
@@ -22,8 +24,14 @@ impl Pose {
         let bare = ["°", "º", "degrees", "deg"].iter().find_map(|unit| text.strip_suffix(unit)).unwrap_or(text);
         match parse_number(bare) {
             Some(degrees) if degrees.is_finite() => Self::Degrees(degrees),
-            _ => Self::Named(text.into()),
+            _ => Self::Named(canonical_name(text).into()),
         }
+    }
+
+    /// Whether text names a direction, as `left_profile` does.
+    pub(crate) fn is_direction(text: &str) -> bool {
+        const DIRECTIONS: &str = "front frontal profile left right side back rear";
+        words(text).iter().any(|word| is_among(word, DIRECTIONS))
     }
 }
 
@@ -41,7 +49,7 @@ impl fmt::Display for Pose {
 pub struct PoseNames {
     /// Names from one side to the other; empty if poses are angles.
     order: Vec<String>,
-    /// The frontal pose: its place in `order`, or its angle.
+    /// The frontal pose: its position in `order`, or its angle.
     frontal: f64,
 }
 
@@ -49,16 +57,16 @@ impl PoseNames {
     /// Named poses are spaced evenly in the given order. The frontal pose defaults to the one called `front`,
     /// `frontal` or `0`, else to the middle name; with no names, to the angle 0.
     pub fn new(order: &[String], frontal: Option<&str>) -> Result<Self, String> {
-        let order: Vec<String> = order.iter().map(|name| canonical(&Pose::parse(name))).collect();
+        let order: Vec<String> = order.iter().map(|name| comparable(&Pose::parse(name))).collect();
         if let Some(twice) = order.iter().enumerate().find(|(index, name)| order[..*index].contains(name)) {
             return Err(format!("the pose order names \"{}\" twice", twice.1));
         }
-        let place = |name: &str| order.iter().position(|known| known == name).map(|place| place as f64);
+        let position = |name: &str| order.iter().position(|known| known == name).map(|index| index as f64);
         let frontal = match frontal.map(Pose::parse) {
-            None => ["front", "frontal", "0"].into_iter().find_map(place).unwrap_or((order.len() / 2) as f64),
+            None => ["front", "frontal", "0"].into_iter().find_map(position).unwrap_or((order.len() / 2) as f64),
             Some(Pose::Degrees(degrees)) if order.is_empty() => degrees,
-            Some(pose) => place(&canonical(&pose))
-                .ok_or_else(|| format!("the frontal pose \"{pose}\" is not named in --pose-order"))?,
+            Some(pose) => position(&comparable(&pose))
+                .ok_or_else(|| format!("the frontal pose \"{pose}\" is not named in `pose_order`"))?,
         };
         Ok(Self { order, frontal })
     }
@@ -68,11 +76,11 @@ impl PoseNames {
         match pose {
             Pose::Degrees(degrees) if self.order.is_empty() => Ok(degrees - self.frontal),
             Pose::Named(name) if self.order.is_empty() => Err(format!(
-                "the pose \"{name}\" is not an angle; use degrees, or train with the names in order, as in \
-                 --pose-order left,front,right"
+                "the pose \"{name}\" is not an angle; use degrees, or train with the names in order in \
+                 `pose_order`, as in left,front,right"
             )),
-            _ => match self.order.iter().position(|known| *known == canonical(pose)) {
-                Some(place) => Ok((place as f64 - self.frontal) * 180.0 / self.order.len().max(4) as f64),
+            _ => match self.order.iter().position(|known| canonical_name(known) == comparable(pose)) {
+                Some(position) => Ok((position as f64 - self.frontal) * 180.0 / self.order.len().max(4) as f64),
                 None => Err(format!("the pose \"{pose}\" is not in the pose order ({})", self.order.join(", "))),
             },
         }
@@ -84,6 +92,7 @@ impl PoseNames {
     }
 }
 
-fn canonical(pose: &Pose) -> String {
-    pose.to_string().to_lowercase()
+/// A pose's text in the one spelling by which names are compared.
+fn comparable(pose: &Pose) -> String {
+    canonical_name(&pose.to_string()).to_lowercase()
 }

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::{pose, record, require_some, stem};
 use crate::error::{Error, Result};
-use crate::folder::{find_files, is_image};
+use crate::folder::find_files;
+use crate::media::is_image;
 use crate::record::Record;
 use crate::text::{parse_number, read_text};
 

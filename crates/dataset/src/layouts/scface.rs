@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use super::{record, require_some, stem};
 use crate::error::Result;
-use crate::folder::{find_files, is_image};
+use crate::folder::find_files;
+use crate::media::is_image;
 use crate::record::{Record, Region};
 use crate::text::{extension, parse_number, read_text};
 

@@ -1,139 +1,129 @@
-//! Ready feature vectors from NumPy, MATLAB and text files.
+//! Ready feature vectors, from files of arrays and from tables.
 
-mod array;
+mod column;
 mod delimited;
-mod matlab;
-mod numpy;
+mod features;
+mod labelled;
+mod orientation;
+#[cfg(feature = "parquet")]
+mod parquet;
+mod records;
+mod variables;
 
 use std::path::Path;
-use std::str::FromStr;
 
-use self::array::{Entry, value_count};
-pub use self::numpy::{NpyWriter, write_npy};
+use self::column::Column;
+use self::labelled::Labelled;
+use self::orientation::orient;
+use crate::arrays::{ArrayFile, read_json};
 use crate::error::{Error, Result};
+use crate::limits::require_width;
+use crate::listing::Listing;
+use crate::manifest::Manifest;
+use crate::options::{Orientation, ReadOptions};
+use crate::record::Record;
+use crate::table::{Table, is_workbook};
 use crate::text::extension;
-
-/// The most values in one array: 16 GiB of f32. A header that claims more is refused before anything is read.
-pub const MAX_VALUES: usize = 1 << 32;
-
-/// Which way samples run in an array.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Orientation {
-    /// Along the first axis.
-    Rows,
-    /// Along the last axis.
-    Columns,
-}
-
-impl FromStr for Orientation {
-    type Err = String;
-
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
-        match text.to_ascii_lowercase().as_str() {
-            "rows" => Ok(Self::Rows),
-            "columns" => Ok(Self::Columns),
-            _ => Err("samples are in \"rows\" or in \"columns\"".into()),
-        }
-    }
-}
-
-/// Choices for when a file can be read in more than one way.
-#[derive(Debug, Clone, Default)]
-pub struct VectorOptions {
-    /// The array to take from a `.mat` or `.npz` file.
-    pub variable: Option<String>,
-    /// Which way its samples run.
-    pub orientation: Option<Orientation>,
-}
 
 /// Vectors of one width, one after another. Values are as stored, so they may not be finite.
 #[derive(Debug, Clone, PartialEq)]
 pub struct VectorFile {
     /// Row after row.
     pub values: Vec<f32>,
-    /// At least 1.
+    /// The number of values in a row, which is at least 1.
     pub width: usize,
 }
 
+/// The two ways in which a file can hold vectors.
+enum Content {
+    Arrays(ArrayFile),
+    Columns(Vec<Column>),
+}
+
 impl VectorFile {
-    /// Reads the vectors of `samples` samples from `.npy`, `.npz`, `.mat` or delimited text.
+    /// Reads the vectors of `samples` samples, in the file's order.
     ///
     /// The sample count picks the array and its orientation. Any other axes are flattened.
-    pub fn read(file: &Path, samples: usize, options: &VectorOptions) -> Result<Self> {
-        let pick = |entries: &[Entry]| pick_variable(entries, samples, options);
-        let kind = extension(file);
-        let array = match kind.as_str() {
-            "npy" => numpy::read_npy(file)?,
-            "npz" => numpy::read_npz(file, pick)?,
-            "mat" => matlab::read(file, pick)?,
-            "csv" | "tsv" | "txt" | "dat" | "" => delimited::read(file, samples)?,
-            _ => return Err(Error::invalid(file, "vectors must be a .npy, .npz, .mat, .csv, .tsv or .txt file")),
+    pub fn read(file: &Path, samples: usize, options: &ReadOptions) -> Result<Self> {
+        let Labelled { values, width, .. } = read_samples(file, samples, &[], options)?;
+        Ok(Self { values, width })
+    }
+
+    /// Reads a vector for each sample of `listing`, in the listing's order.
+    ///
+    /// Where both have paths, rows are matched by path. Otherwise they are matched by position, and it is an error if
+    /// the file's own identities disagree.
+    pub fn read_for(file: &Path, listing: &Listing, options: &ReadOptions) -> Result<Self> {
+        let records = listing.records();
+        let vectors = read_samples(file, records.len(), records, options)?;
+        Ok(Self { width: vectors.width, values: vectors.align(file, records, options)? })
+    }
+
+    /// Reads a file that holds its own labels, in arrays or columns that are named as a manifest's are.
+    pub fn read_labelled(file: &Path, options: &ReadOptions) -> Result<(Listing, Self)> {
+        let Labelled { values, width, labels } = match Content::open(file, None, options)? {
+            Content::Arrays(arrays) => variables::read_with_labels(arrays, options)?,
+            Content::Columns(columns) => from_columns(file, columns, None, &[], options)?,
         };
-        // MATLAB users keep samples in columns as often as in rows; everyone else keeps them in rows.
-        let orientation = orient(&array.shape, samples, options.orientation, kind == "mat");
-        Ok(array.into_vectors(orientation.map_err(|problem| Error::invalid(file, problem))?, samples))
-    }
-}
-
-fn pick_variable(entries: &[Entry], samples: usize, options: &VectorOptions) -> std::result::Result<usize, String> {
-    let listed = entries.iter().map(Entry::to_string).collect::<Vec<_>>().join(", ");
-    if entries.is_empty() {
-        return Err("it holds no plain numeric array; save the features as one full, real matrix".into());
-    }
-    if let Some(name) = &options.variable {
-        let found = entries.iter().position(|entry| entry.name == *name);
-        return found.ok_or_else(|| format!("it has no numeric array \"{name}\", only {listed}"));
-    }
-    let fits = |index: &usize| orient(&entries[*index].shape, samples, options.orientation, false).is_ok();
-    let mut fitting: Vec<usize> = (0..entries.len()).filter(fits).collect();
-    // One value for each sample is a label, and taking labels for features would give perfect results.
-    fitting.retain(|&index| entries.len() == 1 || value_count(&entries[index].shape) != Ok(samples));
-    match fitting[..] {
-        [only] => Ok(only),
-        [] if entries.len() == 1 => Ok(0),
-        [] => Err(format!("no array has features for the manifest's {samples} rows; it holds {listed}")),
-        _ => Err(format!("several arrays could be the features; choose with --variable among {listed}")),
-    }
-}
-
-fn orient(
-    shape: &[usize],
-    samples: usize,
-    wanted: Option<Orientation>,
-    square_is_ambiguous: bool,
-) -> std::result::Result<Orientation, String> {
-    let one_vector = samples == 1 && shape.len() == 1;
-    let rows = (one_vector || shape.first() == Some(&samples)) && wanted != Some(Orientation::Columns);
-    let columns = shape.last() == Some(&samples) && wanted != Some(Orientation::Rows);
-    let size = array::describe_shape(shape);
-    match (rows, columns) {
-        _ if shape.contains(&0) => Err(format!("the array is {size}, which holds nothing")),
-        (true, true) if square_is_ambiguous && samples > 1 => {
-            Err(format!("the array is {size}, so samples could run either way; add --samples-in rows or columns"))
+        if labels.is_empty() {
+            return Err(Error::invalid(
+                file,
+                "it holds no labels; give it with `vectors`, beside a manifest that labels its rows",
+            ));
         }
-        (true, _) => Ok(Orientation::Rows),
-        (_, true) => Ok(Orientation::Columns),
-        _ => Err(format!("the array is {size}, but the manifest has {samples} rows; it needs one vector for each")),
+        let manifest = Manifest::from_table(&Table::from_columns(file, &labels), options)?;
+        if manifest.records.len() != values.len() / width {
+            return Err(Error::invalid(file, "some of its vectors have no label"));
+        }
+        Ok((Listing::from_manifest(file, manifest, options)?, Self { values, width }))
     }
 }
 
-/// The one variable of a MATLAB file that can be points, or the one called `pts`.
-pub(crate) fn read_mat_points(file: &Path) -> Result<Vec<[f64; 2]>> {
-    let array = matlab::read(file, |entries| {
-        let points = |index: &usize| matches!(entries[*index].shape[..], [_, 2] | [2, _]);
-        let candidates: Vec<usize> = (0..entries.len()).filter(points).collect();
-        match candidates[..] {
-            [only] => Ok(only),
-            _ => (candidates.into_iter().find(|&index| entries[index].name == "pts"))
-                .ok_or_else(|| "it needs one variable with a row of x and y for each point, or one called pts".into()),
-        }
-    })?;
-    let (orientation, count) = match array.shape[..] {
-        [count, 2] => (Orientation::Rows, count),
-        _ => (Orientation::Columns, array.shape[1]),
-    };
-    if count == 0 || !array.values.iter().all(|value| value.is_finite()) {
-        return Err(Error::invalid(file, "its points must be finite numbers"));
+impl Content {
+    fn open(file: &Path, samples: Option<usize>, options: &ReadOptions) -> Result<Self> {
+        Ok(match extension(file).as_str() {
+            "csv" | "tsv" | "txt" | "dat" | "" => Self::Columns(delimited::read(file, samples, options)?),
+            _ if is_workbook(file) => Self::Columns(delimited::read(file, samples, options)?),
+            #[cfg(feature = "parquet")]
+            "parquet" => Self::Columns(parquet::read(file, options)?),
+            #[cfg(not(feature = "parquet"))]
+            "parquet" => {
+                return Err(Error::invalid(file, "this build lacks the cargo feature \"parquet\"; save it as .npy"));
+            }
+            "json" | "jsonl" | "ndjson" => {
+                let document = read_json(file)?;
+                let columns = records::read(&document, options);
+                columns.map_or_else(|| Self::Arrays(ArrayFile::from_json(file, document)), Self::Columns)
+            }
+            _ => Self::Arrays(ArrayFile::open(file)?),
+        })
     }
-    Ok(array.into_vectors(orientation, count).values.as_chunks().0.iter().map(|point| point.map(f64::from)).collect())
+}
+
+fn read_samples(file: &Path, samples: usize, records: &[Record], options: &ReadOptions) -> Result<Labelled> {
+    match Content::open(file, Some(samples), options)? {
+        Content::Arrays(arrays) => variables::read_for(arrays, samples, records, options),
+        Content::Columns(columns) => from_columns(file, columns, Some(samples), records, options),
+    }
+}
+
+fn from_columns(
+    file: &Path,
+    columns: Vec<Column>,
+    samples: Option<usize>,
+    records: &[Record],
+    options: &ReadOptions,
+) -> Result<Labelled> {
+    let (array, others) = features::split_features(file, columns, records, options)?;
+    let mut labels: Vec<_> = others.into_iter().filter_map(|column| Some((column.name, column.labels?))).collect();
+    // Rows that have labels are samples, and their number is checked when they are matched.
+    let has_labelled_rows = !labels.is_empty() && !records.is_empty() && options.samples_in.is_none();
+    let samples = samples.filter(|_| !has_labelled_rows).unwrap_or(array.shape[0]);
+    let orientation = orient(file, &array.shape, samples, options.samples_in)?;
+    if orientation == Orientation::Columns {
+        labels.clear();
+    }
+    let width = array.values.len() / samples;
+    require_width(file, width)?;
+    Ok(Labelled { values: array.into_rows(orientation), width, labels })
 }

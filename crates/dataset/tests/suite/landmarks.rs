@@ -1,4 +1,4 @@
-use crosspose_dataset::read_landmarks;
+use crosspose_dataset::{landmarks_to_pixels, read_landmarks};
 
 use crate::{assert_error, fixture, read};
 
@@ -13,11 +13,27 @@ fn every_form_gives_the_same_points() {
         ("a.txt", "1,5 2,0\n10\t20\n30 4\n"),
         ("a.csv", "0,1\n1.5,2\n10,20\n30,4\n"),
         ("a.txt", "3\n1.5 2\n10 20\n30 4\n"),
+        ("a.txt", "1.5 2 10 20 30 4"),
+        ("a.txt", "1.5 2 0.9\r10 20 0.8\r30 4 0.7"),
+        ("a.txt", "1 1.5 2\n2 10 20\n3 30 4"),
+        ("a.csv", "Y,X\n2,1.5\n20,10\n4,30\n"),
+        ("a.csv", "row,col\n2,1.5\n20,10\n4,30\n"),
+        ("a.csv", ",x,y,z\n0,1.5,2,7\n1,10,20,7\n2,30,4,7\n"),
+        ("a.csv", "name,x,y\neye,1.5,2\nnose,10,20\nchin,30,4\n"),
+        ("a.csv", "frame, x_0, x_1, x_2, y_0, y_1, y_2\n9, 1.5, 10, 30, 2, 20, 4\n"),
+        ("a.json", "{\"name\": \"ada\", \"landmarks\": [[1.5, 2], [10, 20], [30, 4]]}"),
         ("a.PTS", "version: 1\nn_points:  3\n{\n2.5 3\n11 21\n31 5\n}\n"),
     ] {
         assert_eq!(read(name, content, read_landmarks).unwrap(), POINTS, "{content}");
     }
     assert_eq!(read_landmarks(&fixture("points.mat")).unwrap(), POINTS);
+}
+
+#[test]
+fn shares_are_scaled_by_the_image_and_pixels_need_no_image() {
+    let shares = read("a.txt", "0.0375 0.1\n0.25 1\n0.75 0.2", read_landmarks).unwrap();
+    assert_eq!(landmarks_to_pixels(shares, || Ok::<_, ()>([40, 20])), Ok(POINTS.to_vec()));
+    assert_eq!(landmarks_to_pixels(POINTS.to_vec(), || Err(())), Ok(POINTS.to_vec()));
 }
 
 #[test]

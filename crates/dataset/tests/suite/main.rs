@@ -1,12 +1,18 @@
 //! Files as people really save them. The binary fixtures come from xtask/python/fixtures.py.
 
+mod columns;
 mod folders;
+mod labelled;
 mod landmarks;
 mod layouts;
 mod manifests;
+mod pairs;
+mod scores;
 mod vectors;
 
 use std::path::{Path, PathBuf};
+
+use crosspose_dataset::ReadOptions;
 
 /// Reads `content` from a file called `name`. An error comes back as its message, without the folder.
 fn read<T>(
@@ -18,6 +24,11 @@ fn read<T>(
     std::fs::write(folder.path().join(name), content).unwrap();
     reader(&folder.path().join(name))
         .map_err(|error| error.to_string()[folder.path().as_os_str().len() + 1..].to_owned())
+}
+
+/// Options that say what columns hold.
+fn stating(columns: &[&str]) -> ReadOptions {
+    ReadOptions { columns: columns.iter().map(|column| column.parse().unwrap()).collect(), ..ReadOptions::default() }
 }
 
 fn touch(root: &Path, names: &[&str]) {

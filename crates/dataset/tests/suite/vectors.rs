@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use crosspose_dataset::{Orientation, Result, VectorFile, VectorOptions, write_npy};
+use crosspose_dataset::{Orientation, ReadOptions, Result, VectorFile, write_npy};
 
 use crate::{assert_error, fixture, read};
 
@@ -11,7 +11,7 @@ fn expected() -> VectorFile {
 }
 
 fn three(file: &Path) -> Result<VectorFile> {
-    VectorFile::read(file, 3, &VectorOptions::default())
+    VectorFile::read(file, 3, &ReadOptions::default())
 }
 
 #[test]
@@ -52,28 +52,41 @@ fn text_forms_read_the_same() {
 
 #[test]
 fn ambiguity_is_settled_by_an_option_and_never_by_a_guess() {
-    assert_error(three(&fixture("two.npz")), "choose with --variable among first (3 x 4), second (3 x 4)");
-    let named = |name: &str| VectorOptions { variable: Some(name.into()), orientation: None };
+    assert_error(three(&fixture("two.npz")), "choose with `variable` among first (3 x 4), second (3 x 4)");
+    let named = |name: &str| ReadOptions { variable: Some(name.into()), ..ReadOptions::default() };
     assert_eq!(VectorFile::read(&fixture("two.npz"), 3, &named("second")).unwrap(), expected());
     assert_error(
         VectorFile::read(&fixture("v6.mat"), 3, &named("x")),
         "no numeric array \"x\", only Y (3 x 1), X (3 x 4)",
     );
 
-    assert_error(three(&fixture("square.mat")), "--samples-in");
-    let columns = VectorOptions { variable: None, orientation: Some(Orientation::Columns) };
+    assert_error(three(&fixture("square.mat")), "`samples_in`");
+    let columns = ReadOptions { samples_in: Some(Orientation::Columns), ..ReadOptions::default() };
     assert_eq!(VectorFile::read(&fixture("square.mat"), 3, &columns).unwrap().values[..4], [1.0, 8.0, 15.0, 29.0]);
+}
+
+#[test]
+fn an_array_that_is_a_row_short_is_not_read_transposed() {
+    let mut written = Vec::new();
+    write_npy(&[0.5; 31 * 32], 32, &mut written).unwrap();
+    let read_as = |samples_in| {
+        read("a.npy", &written, |file| VectorFile::read(file, 32, &ReadOptions { samples_in, ..Default::default() }))
+    };
+    assert_error(read_as(None), "rows may be lost or extra; if its columns are the samples, add `samples_in` columns");
+    assert_eq!(read_as(Some(Orientation::Columns)).unwrap().width, 31);
 }
 
 #[test]
 fn wrong_files_are_named() {
     assert_error(
-        VectorFile::read(&fixture("f4.npy"), 5, &VectorOptions::default()),
+        VectorFile::read(&fixture("f4.npy"), 5, &ReadOptions::default()),
         "is 3 x 4, but the manifest has 5 rows",
     );
-    assert_error(VectorFile::read(&fixture("labelled.npz"), 5, &VectorOptions::default()), "no array has features");
+    assert_error(VectorFile::read(&fixture("labelled.npz"), 5, &ReadOptions::default()), "no array has features");
     assert_error(three(&fixture("complex.npy")), "not real numbers");
-    assert_error(read("a.mat", [&[b' '; 124][..], b"\x00\x02IM"].concat(), three), "save -v7");
+    assert_error(read("a.mat", "a note", three), "not a whole MATLAB file");
+    assert_error(read("a.json", "[[1, 2], [3], [4, 5, 6]]", three), "differ in length");
+    assert_error(read("a.pt", "PK", three), "numpy.save");
 }
 
 #[test]
@@ -87,7 +100,11 @@ fn a_huge_claim_is_refused_by_the_limit() {
     };
     assert_error(read("a.npy", header("3, 9000000000"), three), "above the limit");
     assert_error(read("a.npy", header("3, 4294967296, 4294967296"), three), "above the limit");
-    assert_error(read("a.npy", header("3, 1000000000"), three), "cut short");
+    assert_error(read("a.npy", header("3, 1048577"), three), "above the limit of 1048576");
+    assert_error(read("a.npy", header("3, 1048576"), three), "cut short");
+    let many = |file: &Path| VectorFile::read(file, 2049, &ReadOptions::default());
+    assert_error(read("a.npy", header("2049, 1048576"), many), "above the limit of 2147483648");
+    assert_error(crosspose_dataset::require_memory("a".as_ref(), 1 << 50), "MB of memory");
     assert_error(read("a.npy", b"\x93NUMPY\x02\x00\xff\xff\xff\xff{", three), "limit");
 }
 

@@ -40,7 +40,7 @@ pub struct TableRow<'a> {
 impl Table {
     /// Reads `file`. The header is the first line that names the most of `known`, given in lower case.
     pub fn read(file: &Path, known: &[&str]) -> Result<Self> {
-        let text = read_text(file)?;
+        let text = read_text(file)?.replace("\r\n", "\n").replace('\r', "\n");
         let mut best: Option<(usize, u8, usize, Vec<String>)> = None;
         let mut start = 0;
         for line in text.split_inclusive('\n').take(HEADER_LINES) {
@@ -162,4 +162,10 @@ fn column_name(cell: &str) -> String {
 
 fn count_lines(text: &str) -> u64 {
     text.bytes().filter(|&byte| byte == b'\n').count() as u64
+}
+
+/// Each comparison of a score file: whether it is genuine, and its similarity.
+pub fn read_labelled_scores(file: &Path) -> Result<Vec<(bool, f32)>> {
+    let scores = crate::ScoreFile::read(file, &crate::ReadOptions::default())?;
+    Ok(scores.comparisons.iter().map(|comparison| (comparison.genuine, -comparison.distance)).collect())
 }
