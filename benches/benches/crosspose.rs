@@ -6,8 +6,8 @@ use std::time::Duration;
 use criterion::{BenchmarkId, Criterion};
 use crosspose::core::Progress;
 use crosspose::search::{Euclidean, Index, Search};
-use crosspose_benches::{Matching, Posed, gaussian};
 use crosspose::{Method, Training};
+use crosspose_benches::{Matching, Posed, gaussian};
 
 /// One probe against 80 gallery rows, as the number of subspaces grows.
 fn matching(criterion: &mut Criterion) {

@@ -81,7 +81,8 @@ impl Matching {
                 matcher,
             })
         };
-        let dpfd = Dpfd { intermediates: params.intermediates, blocks: params.blocks, ..Dpfd::default() }.fit(&data)?.model;
+        let dpfd =
+            Dpfd { intermediates: params.intermediates, blocks: params.blocks, ..Dpfd::default() }.fit(&data)?.model;
         let compact = encode("DPFD, compact", Box::new(dpfd.clone()))?;
         let (probe, gallery) = (dpfd.explicit(&compact.probe), dpfd.explicit(&compact.gallery));
         Ok([

@@ -98,7 +98,6 @@ mod tests {
     fn the_weights_are_a_constrained_minimum_and_a_misleading_candidate_gets_none() {
         let folds = [Fold {
             train: Vec::new(),
-            hides_poses: false,
             cohort_identities: Vec::new(),
             gallery: vec![0; 5],
             probes: vec![0; 40],

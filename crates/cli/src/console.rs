@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use clap::CommandFactory;
-use crosspose::{Job, Weights};
 use crosspose::core::{Progress, Step};
 use crosspose::eval::printable;
 use crosspose::gallery::{Added, redacted, without_passwords};
+use crosspose::{Job, Weights};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::Cli;

@@ -20,7 +20,8 @@ const MIN_SAMPLES_PER_IDENTITY: usize = 12;
 impl Model {
     /// What to tell a user who asked for calibration, if there were too few identities for it.
     pub fn calibration_warning(&self) -> Option<String> {
-        let is_lacking = matches!(self.rule, Rule::FalseAcceptRate(_)) && self.validated.is_none() && self.method.learns();
+        let is_lacking =
+            matches!(self.rule, Rule::FalseAcceptRate(_)) && self.validated.is_none() && self.method.learns();
         is_lacking.then(|| {
             format!(
                 "too few identities to calibrate on (it takes {MIN_IDENTITIES}, with two samples or more each), so more \
@@ -38,7 +39,8 @@ pub(crate) fn keep_cohort(model: &mut Model, examples: &Examples<'_>) -> Result<
     let members = examples.select(&identities.iter().flat_map(|rows| evenly_spaced(rows, depth)).collect::<Vec<_>>());
     let templates = plain_templates(model, &members)?;
     model.calibration.cohort = Cohort::new(References { templates: templates.rows(), keys: &members.keys() });
-    model.calibration.quality = identities.iter().filter_map(|rows| examples.labels[rows[0]].observation.quality).collect();
+    model.calibration.quality =
+        identities.iter().filter_map(|rows| examples.labels[rows[0]].observation.quality).collect();
     Ok(())
 }
 

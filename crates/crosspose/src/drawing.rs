@@ -78,7 +78,8 @@ pub fn draw(input: &Input, annotations: &[Annotation], folder: &Path, job: &Job<
         let (_, file, annotations) = &photos[rows.partition_point(|&earlier| earlier < row)];
         let mut photo = input.image(row, None)?.to_rgb8();
         annotations.iter().for_each(|annotation| annotation.draw(&mut photo));
-        let encode = |out: &mut dyn std::io::Write| JpegEncoder::new_with_quality(out, JPEG_QUALITY).encode_image(&photo);
+        let encode =
+            |out: &mut dyn std::io::Write| JpegEncoder::new_with_quality(out, JPEG_QUALITY).encode_image(&photo);
         Output::new(file, &[])?.write(|out| encode(out).map_err(std::io::Error::other))
     };
     for_each_image(input, &rows, job, write, |_, ()| {})
@@ -96,15 +97,22 @@ impl Annotation {
     fn draw(&self, photo: &mut RgbImage) {
         let size = [photo.width(), photo.height()].map(i64::from);
         let stroke = 1 + size[0].max(size[1]) / PIXELS_PER_STROKE;
-        let [x, y, width, height] = self.bounds.unwrap_or([0, 0, size[0], size[1]]).map(|value| value.clamp(-1 << 30, 1 << 30));
+        let [x, y, width, height] =
+            self.bounds.unwrap_or([0, 0, size[0], size[1]]).map(|value| value.clamp(-1 << 30, 1 << 30));
         let line = stroke + 1;
-        for side in [[x, y, width, line], [x, y + height - line, width, line], [x, y, line, height], [x + width - line, y, line, height]] {
+        for side in [
+            [x, y, width, line],
+            [x, y + height - line, width, line],
+            [x, y, line, height],
+            [x + width - line, y, line, height],
+        ] {
             fill(photo, side, self.colour);
         }
         for &[x, y] in &self.points {
             fill(photo, [x as i64 - stroke, y as i64 - stroke, 2 * stroke, 2 * stroke], self.colour);
         }
-        let [label_width, label_height] = [self.label.chars().count() as i64 * GLYPH, GLYPH].map(|side| (side + 4) * stroke);
+        let [label_width, label_height] =
+            [self.label.chars().count() as i64 * GLYPH, GLYPH].map(|side| (side + 4) * stroke);
         let left = x.min(size[0] - label_width).max(0);
         let top = (y - label_height).max(0);
         fill(photo, [left, top, label_width, label_height], self.colour);

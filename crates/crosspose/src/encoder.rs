@@ -52,7 +52,13 @@ impl Encoder {
     }
 
     /// Encodes features that were checked as they were read. `poses` is empty, or has an entry for each row.
-    pub fn templates<'a>(&self, side: Side, features: Rows<'a>, poses: &[Option<f64>], progress: Progress<'_>) -> Result<CowRows<'a>> {
+    pub fn templates<'a>(
+        &self,
+        side: Side,
+        features: Rows<'a>,
+        poses: &[Option<f64>],
+        progress: Progress<'_>,
+    ) -> Result<CowRows<'a>> {
         if self.keeps_features() {
             return Ok(features.into());
         }
@@ -94,8 +100,10 @@ impl Encoder {
 
     /// The score that decisions are made on.
     pub fn score(&self) -> Score {
-        let starts_with_face = self.features.recipe().is_some_and(|recipe| matches!(recipe.parts[0], Part::Face { .. }));
-        let is_face_alone = self.layer.is_none() && self.template_width(Side::Gallery) == self.features.groups[0].length;
+        let starts_with_face =
+            self.features.recipe().is_some_and(|recipe| matches!(recipe.parts[0], Part::Face { .. }));
+        let is_face_alone =
+            self.layer.is_none() && self.template_width(Side::Gallery) == self.features.groups[0].length;
         if starts_with_face && is_face_alone { Score::FaceCosine } else { Score::Ratio }
     }
 }

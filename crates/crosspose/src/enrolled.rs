@@ -92,7 +92,8 @@ impl Enrolled for MemoryGallery<'_> {
     fn search(&self, query: &Query<'_>) -> Result<Vec<Vec<(String, f32)>>> {
         let mut search = Search::new(query.distance, query.probes, query.k);
         search.scan(self.templates.rows(), &self.keys);
-        let named = |found: crosspose_search::Neighbour| (self.identities[&found.identity].name.to_owned(), found.distance);
+        let named =
+            |found: crosspose_search::Neighbour| (self.identities[&found.identity].name.to_owned(), found.distance);
         Ok(search.finish().into_iter().map(|found| found.into_iter().map(named).collect()).collect())
     }
 

@@ -82,7 +82,9 @@ pub enum Error {
     )]
     Fold(Box<Error>),
     /// A gallery was to learn, and has samples whose features it did not keep.
-    #[error("some samples were enrolled before galleries kept features; enrol them into a new gallery, and let that learn")]
+    #[error(
+        "some samples were enrolled before galleries kept features; enrol them into a new gallery, and let that learn"
+    )]
     NoStoredFeatures,
     /// A gallery was to learn, and too few of its samples could be held out to check the result.
     #[error(

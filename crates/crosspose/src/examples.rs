@@ -40,7 +40,10 @@ impl<'a> Example<'a> {
 
 impl<'a> Examples<'a> {
     pub fn select(&self, rows: &[usize]) -> Self {
-        Self { features: self.features.rows().select(rows).into(), labels: rows.iter().map(|&row| self.labels[row]).collect() }
+        Self {
+            features: self.features.rows().select(rows).into(),
+            labels: rows.iter().map(|&row| self.labels[row]).collect(),
+        }
     }
 
     /// Each one's pose, as [`Example::degrees`] gives it.

@@ -52,7 +52,8 @@ pub(crate) struct Batch<'a> {
 
 impl Batch<'_> {
     pub fn observation(&self, input: &Input, subject: usize) -> Observation {
-        let listed = || Observation { bounds: input.listing.records()[self.rows[subject]].crop(), ..Observation::default() };
+        let listed =
+            || Observation { bounds: input.listing.records()[self.rows[subject]].crop(), ..Observation::default() };
         self.observations.get(subject).copied().unwrap_or_else(listed)
     }
 }
@@ -91,7 +92,12 @@ pub(crate) fn read<'a>(
         }
         (Some((file, vectors)), _) => select_vectors(input, file, vectors, rows, job)?,
         (None, Some(extractor)) => {
-            let mut batch = Batch { rows: Vec::new(), features: Vectors::zeros(0, 1).into(), observations: Vec::new(), faceless: Vec::new() };
+            let mut batch = Batch {
+                rows: Vec::new(),
+                features: Vectors::zeros(0, 1).into(),
+                observations: Vec::new(),
+                faceless: Vec::new(),
+            };
             let mut features = Vectors::zeros(0, extractor.width());
             let extract = |row| Extraction { input, extractor, purpose, row, resolution: resolutions(row) }.subjects();
             for_each_image(input, rows, job, extract, |row, subjects| {
@@ -140,7 +146,13 @@ pub(crate) fn for_each_image<T: Send>(
     Ok(())
 }
 
-fn select_vectors<'a>(input: &Input, file: &Path, vectors: Rows<'a>, rows: &[usize], job: &Job<'_>) -> Result<Batch<'a>> {
+fn select_vectors<'a>(
+    input: &Input,
+    file: &Path,
+    vectors: Rows<'a>,
+    rows: &[usize],
+    job: &Job<'_>,
+) -> Result<Batch<'a>> {
     let mut kept = Vec::with_capacity(rows.len());
     for &row in rows {
         match check_values(vectors.slice(row..row + 1)) {
@@ -175,7 +187,9 @@ impl Extraction<'_> {
         let bounds = self.input.listing.records()[self.row].crop();
         let Some(faces) = self.faces(&image, bounds)? else {
             let landmarks = self.landmarks()?;
-            return Ok(vec![self.describe(Subject { bounds, landmarks: &landmarks, ..Subject::whole(&image) }, bounds)?]);
+            return Ok(vec![
+                self.describe(Subject { bounds, landmarks: &landmarks, ..Subject::whole(&image) }, bounds)?,
+            ]);
         };
         let describe = |face: &Face| self.describe(Subject::of_face(&image, face), bounds.or(Some(face.bounds)));
         // A thread that waited for other threads' faces would start on more images meanwhile.

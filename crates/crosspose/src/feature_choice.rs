@@ -112,8 +112,11 @@ impl FeatureChoice {
             }
             return Ok((FeatureLayout::of_vectors(input.vector_width().unwrap_or(0)), None));
         };
-        let shapes = if Recipe::wants_landmarks(names, &self.options) { shapes(input, training, job)? } else { Vec::new() };
-        let recipe_with = |pooling| Recipe::new(names, &RecipeOptions { pooling, ..self.options.clone() }, &shapes, Some(&job.weights));
+        let shapes =
+            if Recipe::wants_landmarks(names, &self.options) { shapes(input, training, job)? } else { Vec::new() };
+        let recipe_with = |pooling| {
+            Recipe::new(names, &RecipeOptions { pooling, ..self.options.clone() }, &shapes, Some(&job.weights))
+        };
         let mut recipe = recipe_with(self.options.pooling)?;
         let weights = if self.weights.is_empty() { vec![1.0; recipe.parts.len()] } else { self.weights.clone() };
         if weights.len() != recipe.parts.len() || !weights.iter().all(|weight| (1e-6..=1e6).contains(weight)) {

@@ -34,8 +34,10 @@ impl FeatureLayout {
         let mut shares = Vec::new();
         for (groups, weight) in groups.into_iter().zip(weights) {
             shares.extend(std::iter::repeat_n(weight / groups.len() as f64, groups.len()));
-            blocks.extend(groups.into_iter().map(|Group { name, length, side }| {
-                Block { name, length, image: side.map(|side| ImageShape { side, planes: length / side.pow(2) }) }
+            blocks.extend(groups.into_iter().map(|Group { name, length, side }| Block {
+                name,
+                length,
+                image: side.map(|side| ImageShape { side, planes: length / side.pow(2) }),
             }));
         }
         let cosine_width = match recipe.parts[..] {

@@ -47,7 +47,13 @@ impl FeatureSpace {
     }
 
     /// The subjects of those `rows` that can be read. It loads the networks, if `input` needs them.
-    pub(crate) fn read<'a>(&self, input: &'a Input, rows: &[usize], purpose: Purpose, job: &Job<'_>) -> Result<Batch<'a>> {
+    pub(crate) fn read<'a>(
+        &self,
+        input: &'a Input,
+        rows: &[usize],
+        purpose: Purpose,
+        job: &Job<'_>,
+    ) -> Result<Batch<'a>> {
         require_width(input, self.width(), "the model takes")?;
         input.require_images(rows, job)?;
         let recipe = self.recipe.as_ref().filter(|_| input.vectors().is_none());
@@ -57,7 +63,8 @@ impl FeatureSpace {
 
     /// Whether the two compute the same values from a sample, before those are weighted.
     pub(crate) fn reads_as(&self, other: &Self) -> bool {
-        let [own_recipe, other_recipe] = [self, other].map(|space| space.recipe.as_ref().map(Recipe::fingerprint_bytes));
+        let [own_recipe, other_recipe] =
+            [self, other].map(|space| space.recipe.as_ref().map(Recipe::fingerprint_bytes));
         self.width() == other.width() && own_recipe == other_recipe
     }
 

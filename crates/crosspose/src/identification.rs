@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crosspose_core::{CowRows, Matcher, Progress, Rows, Side, Vectors};
+use crosspose_dataset::canonical_name;
 use crosspose_decision::{Candidate, Decision, Evidence, Judge, Probe, Quality, References, Rule, Scorer, Status};
 use crosspose_gallery::{Query, Sample};
 use crosspose_search::{squared_distance, squared_norm};
@@ -13,7 +14,7 @@ use crate::enrolled::{Enrolled, templates_of};
 use crate::error::Result;
 use crate::job::gallery_progress;
 use crate::model::Model;
-use crate::name::{canonical, key};
+use crate::name::key;
 use crate::observation::Observation;
 
 /// Where a model does not rank by its plain distance, this many of the best identities are compared by that.
@@ -112,7 +113,12 @@ type Nearest = Vec<(String, f32)>;
 
 impl Identifier<'_> {
     /// Ranks and decides on every probe. With no rule in `options`, the model's applies.
-    pub fn identify(&self, probes: &Probes<'_>, options: &IdentifyOptions, progress: Progress<'_>) -> Result<Vec<Ranking>> {
+    pub fn identify(
+        &self,
+        probes: &Probes<'_>,
+        options: &IdentifyOptions,
+        progress: Progress<'_>,
+    ) -> Result<Vec<Ranking>> {
         let model = self.model;
         let judge = Judge {
             scorer: model.scorer(),
@@ -123,7 +129,8 @@ impl Identifier<'_> {
         let rule = options.rule.unwrap_or(model.rule);
         let query = Query::new(model.encoder.distance(), probes.templates.rows(), options.top.max(SHORTLIST));
         let searching = gallery_progress(progress, "searching");
-        let mut found = self.enrolled.search(&Query { approximate: options.approximate, progress: &searching, ..query })?;
+        let mut found =
+            self.enrolled.search(&Query { approximate: options.approximate, progress: &searching, ..query })?;
 
         let mut rankings = Vec::with_capacity(found.len());
         for nearest in found.chunks_mut(PROBES_PER_STEP) {
@@ -133,7 +140,10 @@ impl Identifier<'_> {
             let enrolments = self.shortlist(probes, first, nearest)?;
             let rank = |(index, nearest): (usize, &mut Nearest)| {
                 let decision = decide(model, &judge, rule, probes, first + index, nearest, &enrolments);
-                let to_match = |(name, distance): &(String, f32)| Match { identity: canonical(name).into(), distance: *distance };
+                let to_match = |(name, distance): &(String, f32)| Match {
+                    identity: canonical_name(name).into(),
+                    distance: *distance,
+                };
                 Ranking { matches: nearest.iter().take(options.top).map(to_match).collect(), decision }
             };
             rankings.par_extend(nearest.par_iter_mut().enumerate().with_min_len(16).map(rank));
@@ -143,14 +153,22 @@ impl Identifier<'_> {
 
     /// Reads the samples that decisions on some probes need, from probe `first` on. An identity that has a copy of a
     /// probe is moved to the top of its list: only a plain distance is sure to have ranked it there.
-    fn shortlist(&self, probes: &Probes<'_>, first: usize, nearest: &mut [Nearest]) -> Result<HashMap<String, Enrolment>> {
+    fn shortlist(
+        &self,
+        probes: &Probes<'_>,
+        first: usize,
+        nearest: &mut [Nearest],
+    ) -> Result<HashMap<String, Enrolment>> {
         let encoder = &self.model.encoder;
         let (examined, owners) = match &probes.as_enrolled {
-            Some(templates) => (SHORTLIST, self.enrolled.owners_of(templates.rows().slice(first..first + nearest.len()))?),
+            Some(templates) => {
+                (SHORTLIST, self.enrolled.owners_of(templates.rows().slice(first..first + nearest.len()))?)
+            }
             None => (1, Vec::new()),
         };
         let best = nearest.iter().flat_map(|nearest| nearest.iter().take(examined).map(|(name, _)| name));
-        let names: Vec<&str> = best.chain(owners.iter().flatten()).map(String::as_str).collect::<BTreeSet<_>>().into_iter().collect();
+        let names: Vec<&str> =
+            best.chain(owners.iter().flatten()).map(String::as_str).collect::<BTreeSet<_>>().into_iter().collect();
         let enrolment = |samples: Vec<Sample<'_>>| {
             let templates = templates_of(&samples, encoder.template_width(Side::Gallery));
             let quality = samples.iter().map(|sample| Quality::from_values(&sample.quality)).collect();
@@ -194,7 +212,12 @@ fn decide(
     let own = &enrolments[name];
     let tolerance = COPY_TOLERANCE * squared_norm(template.row(0));
     let is_copy = own.templates.rows().iter().any(|enrolled| squared_distance(template.row(0), enrolled) <= tolerance);
-    let candidate = Candidate { quality: &own.quality, is_copy, rival, ..Candidate::new(key(name), own.plain.rows(), *ranked_distance) };
+    let candidate = Candidate {
+        quality: &own.quality,
+        is_copy,
+        rival,
+        ..Candidate::new(key(name), own.plain.rows(), *ranked_distance)
+    };
     let Observation { quality, is_poor, .. } = probes.observations[index];
     judge.decide(rule, &Probe { template: plain.rows().row(0), quality, is_reliable: !is_poor }, &candidate)
 }

@@ -4,17 +4,25 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use crosspose_core::{CowRows, Rows};
-use crosspose_dataset::{Listing, PoseNames, Record, VectorFile, VectorOptions};
+use crosspose_dataset::{Listing, PoseNames, ReadOptions, Record, VectorFile};
 use crosspose_features::{Extractor, Image};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::job::Job;
 use crate::options::{Declaration, Declared, declarations_of};
 
-/// Gives the image of sample i, when it is needed.
-pub type ImageSource<'a> = &'a (dyn Fn(usize) -> Result<Cow<'a, Image>> + Sync);
+/// Images that are in memory, or are made when they are needed.
+pub trait ImageSource: Sync {
+    /// The image of one sample.
+    fn image(&self, row: usize) -> Result<Cow<'_, Image>>;
+}
+
+/// Every sample is of this one image.
+impl ImageSource for Image {
+    fn image(&self, _: usize) -> Result<Cow<'_, Image>> {
+        Ok(Cow::Borrowed(self))
+    }
+}
 
 /// Listed samples whose features come from their images, or are ready.
 #[derive(Clone)]
@@ -27,7 +35,7 @@ pub struct Input<'a> {
 #[derive(Clone)]
 enum Origin<'a> {
     Files,
-    Memory(ImageSource<'a>),
+    Memory(&'a dyn ImageSource),
     Vectors(PathBuf, CowRows<'a>),
 }
 
@@ -35,16 +43,6 @@ impl std::fmt::Debug for Input<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Input").field("listing", &self.listing).finish_non_exhaustive()
     }
-}
-
-/// How to read files that can be read in more than one way.
-#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default)]
-pub struct ReadOptions {
-    /// The array to take from a .mat or .npz file of vectors.
-    pub variable: Option<String>,
-    /// Whether that array has its samples in "rows" or in "columns".
-    pub samples_in: Option<String>,
 }
 
 impl Declared for ReadOptions {
@@ -62,17 +60,13 @@ pub fn unlabelled(count: usize) -> Listing {
 impl<'a> Input<'a> {
     /// The samples of manifests, folders and images, with their ready vectors if a file of those is named.
     pub fn open(inputs: &[impl AsRef<Path>], vectors: Option<&Path>, options: &ReadOptions) -> Result<Self> {
-        let listing = Listing::open(inputs)?;
-        let Some(file) = vectors else {
-            let given = [("variable", &options.variable), ("samples_in", &options.samples_in)];
-            return match given.into_iter().find(|(_, value)| value.is_some()) {
-                Some((name, _)) => Err(Error::unused_option(name, "without `vectors`")),
-                None => Ok(Self::images(listing)),
-            };
-        };
-        let parse = |way: &String| way.parse().map_err(|_| Error::invalid_option("samples_in", way, "rows or columns"));
-        let orientation = options.samples_in.as_ref().map(parse).transpose()?;
-        Self::with_vector_file(listing, file, &VectorOptions { variable: options.variable.clone(), orientation })
+        let listing = Listing::open_with(inputs, options)?;
+        match vectors {
+            Some(file) => Self::with_vector_file(listing, file, options),
+            None if options.variable.is_some() => Err(Error::unused_option("variable", "without `vectors`")),
+            None if options.samples_in.is_some() => Err(Error::unused_option("samples_in", "without `vectors`")),
+            None => Ok(Self::images(listing)),
+        }
     }
 
     /// Samples whose features will be computed from their image files.
@@ -81,13 +75,13 @@ impl<'a> Input<'a> {
     }
 
     /// Samples whose images are in memory.
-    pub fn with_images(listing: Listing, images: ImageSource<'a>) -> Self {
+    pub fn with_images(listing: Listing, images: &'a dyn ImageSource) -> Self {
         Self { listing, origin: Origin::Memory(images) }
     }
 
     /// Samples with ready features: row i of the file belongs to sample i.
-    pub fn with_vector_file(listing: Listing, file: &Path, options: &VectorOptions) -> Result<Self> {
-        let VectorFile { values, width } = VectorFile::read(file, listing.records().len(), options)?;
+    pub fn with_vector_file(listing: Listing, file: &Path, options: &ReadOptions) -> Result<Self> {
+        let VectorFile { values, width } = VectorFile::read_for(file, &listing, options)?;
         Ok(Self { listing, origin: Origin::Vectors(file.into(), crosspose_core::Vectors::new(values, width).into()) })
     }
 
@@ -127,7 +121,7 @@ impl<'a> Input<'a> {
     /// A sample's whole image. A file is read in the way that suits `extractor`, if one is given.
     pub(crate) fn image(&self, row: usize, extractor: Option<&Extractor>) -> Result<Cow<'a, Image>> {
         if let Origin::Memory(images) = self.origin {
-            return images(row);
+            return images.image(row);
         }
         let file = self.listing.image_path(row).ok_or(Error::NoImage)?;
         Ok(Cow::Owned(extractor.map_or_else(|| Image::open(&file), |extractor| extractor.open_image(&file))?))

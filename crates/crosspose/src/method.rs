@@ -51,8 +51,8 @@ impl Method {
     pub const ALL: [Self; 20] = {
         use Method::*;
         [
-            Auto, Adpr, Aam, Kissme, Nearest, Cosine, Pca, Flda, Cca, Pls, Cdef, Gma, Mvda, Xqda, Mds, Scdl, Cfdl, ScdlKissme,
-            CfdlKissme, Dpfd,
+            Auto, Adpr, Aam, Kissme, Nearest, Cosine, Pca, Flda, Cca, Pls, Cdef, Gma, Mvda, Xqda, Mds, Scdl, Cfdl,
+            ScdlKissme, CfdlKissme, Dpfd,
         ]
     };
 

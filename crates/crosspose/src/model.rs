@@ -32,7 +32,15 @@ impl Model {
     /// A model with the default rule, which knows nothing of strangers.
     pub(crate) fn new(method: Method, encoder: Encoder, report: Report) -> Self {
         let fingerprint = encoder.fingerprint();
-        Self { method, encoder, fingerprint, rule: Rule::default(), calibration: Calibration::default(), validated: None, report }
+        Self {
+            method,
+            encoder,
+            fingerprint,
+            rule: Rule::default(),
+            calibration: Calibration::default(),
+            validated: None,
+            report,
+        }
     }
 
     /// The method that made it.
@@ -119,7 +127,13 @@ impl Model {
     }
 
     /// The subjects of those `rows` that can be read. Their poses are checked first, if the method reads them.
-    pub(crate) fn read<'a>(&self, input: &'a Input, rows: &[usize], purpose: Purpose, job: &Job<'_>) -> Result<Batch<'a>> {
+    pub(crate) fn read<'a>(
+        &self,
+        input: &'a Input,
+        rows: &[usize],
+        purpose: Purpose,
+        job: &Job<'_>,
+    ) -> Result<Batch<'a>> {
         if self.method.pose_use().when_encoding {
             rows.iter().try_for_each(|&row| input.pose(row, self.poses()).map(drop))?;
         }

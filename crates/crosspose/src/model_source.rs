@@ -44,7 +44,9 @@ impl<'a> ModelSource<'a> {
             (None, true, false) => Ok(Self::Faces),
             (None, false, true) => Ok(Self::Objects),
             (None, true, true) => Err(OptionError::Conflict { name: "faces", other: "objects" }.into()),
-            (Some(_), ..) => Err(OptionError::Conflict { name: "model", other: if faces { "faces" } else { "objects" } }.into()),
+            (Some(_), ..) => {
+                Err(OptionError::Conflict { name: "model", other: if faces { "faces" } else { "objects" } }.into())
+            }
         }
     }
 
@@ -72,7 +74,8 @@ impl<'a> ModelSource<'a> {
     /// Fails if a gallery whose model is `own` does not compare the subjects that this source names.
     pub(crate) fn require_subjects(self, own: &Model) -> Result<()> {
         let features = own.features();
-        let has_dinov2 = features.recipe().is_some_and(|recipe| recipe.parts.iter().any(|part| matches!(part, Part::Dinov2 { .. })));
+        let has_dinov2 =
+            features.recipe().is_some_and(|recipe| recipe.parts.iter().any(|part| matches!(part, Part::Dinov2 { .. })));
         let wanted = match self {
             Self::Faces if !features.finds_faces() => "faces",
             Self::Objects if features.finds_faces() || !has_dinov2 => "objects",
@@ -85,6 +88,7 @@ impl<'a> ModelSource<'a> {
 /// The model that compares these features by cosine.
 pub(crate) fn untrained(layout: &FeatureLayout, poses: PoseNames) -> Model {
     let features = layout.space(Rows::new(&[], layout.width()));
-    let encoder = Encoder { features, poses, estimates_poses: false, layer: None, metric: Metric::Cosine(layout.cosine_width) };
+    let encoder =
+        Encoder { features, poses, estimates_poses: false, layer: None, metric: Metric::Cosine(layout.cosine_width) };
     Model::new(Method::Cosine, encoder, Report::default())
 }

@@ -21,7 +21,8 @@ pub(crate) fn open_set_trials(
     progress: Progress<'_>,
 ) -> Result<Vec<OpenSetTrial>> {
     let estimated = model.encoder.estimates_poses;
-    let templates = model.encoder.templates(Side::Gallery, gallery.features.rows(), &gallery.poses(estimated), progress)?;
+    let templates =
+        model.encoder.templates(Side::Gallery, gallery.features.rows(), &gallery.poses(estimated), progress)?;
     let observations = probes.labels.iter().map(|label| label.observation).collect();
     let encoded = Probes::encode(model, probes.features.rows(), &probes.poses(estimated), observations, progress)?;
     let (gallery_keys, probe_keys) = (gallery.keys(), probes.keys());
@@ -30,7 +31,8 @@ pub(crate) fn open_set_trials(
     let parts = if all.len() > 1 && probe_keys.iter().all(|key| all.contains(key)) { 2 } else { 1 };
     let trial = |part: usize| {
         let enrolled: HashSet<u64> = all.iter().copied().skip(part).step_by(parts).collect();
-        let is_enrolled = |&row: &usize| enrolled.contains(&gallery_keys[row]) && !gallery.labels[row].observation.is_missing;
+        let is_enrolled =
+            |&row: &usize| enrolled.contains(&gallery_keys[row]) && !gallery.labels[row].observation.is_missing;
         let rows: Vec<usize> = (0..gallery_keys.len()).filter(is_enrolled).collect();
         let labels = rows.iter().map(|&row| (gallery.labels[row].identity, gallery.labels[row].observation));
         let in_memory = MemoryGallery::new(templates.rows().select(&rows), labels);

@@ -48,7 +48,9 @@ pub(crate) fn checked(rule: Rule) -> Result<Rule> {
         Rule::FalseAcceptRate(rate) if !(rate > 0.0 && rate < 1.0) => {
             Err(Error::invalid_option("far", rate, "between 0 and 1, such as 0.01 for 1%"))
         }
-        Rule::Distance(distance) => Ok(crosspose_core::require_non_negative("threshold", distance.into()).map(|_| rule)?),
+        Rule::Distance(distance) => {
+            Ok(crosspose_core::require_non_negative("threshold", distance.into()).map(|_| rule)?)
+        }
         _ => Ok(rule),
     }
 }

@@ -121,7 +121,8 @@ impl Settings {
     /// Gives each of `methods` the options that it reads. An option that none of them reads is an error.
     pub fn configure(methods: &[Method], options: &Options) -> Result<Self> {
         let mut settings = Self { shared: options.read()?, ..Self::default() };
-        let mut unread: Vec<Declaration> = Self::declarations().into_iter().filter(|option| options.has(option)).collect();
+        let mut unread: Vec<Declaration> =
+            Self::declarations().into_iter().filter(|option| options.has(option)).collect();
         for &method in methods {
             let mut own = method.options();
             // A parameter that this method's other parameters leave unread may be meant for another method.
@@ -129,7 +130,8 @@ impl Settings {
                 learner.configure(&options.only(&own))?;
                 match learner.check_parameters() {
                     Err(crosspose_core::Error::UnusedParameter { name, .. })
-                        if methods.iter().filter(|method| method.learns()).count() > 1 && own.iter().any(|option| option.name == name) =>
+                        if methods.iter().filter(|method| method.learns()).count() > 1
+                            && own.iter().any(|option| option.name == name) =>
                     {
                         own.retain(|option| option.name != name);
                     }

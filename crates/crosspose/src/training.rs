@@ -92,7 +92,8 @@ impl Training {
         input.require_images(&rows, job)?;
         let features = self.features.or_default_for(self.method, input);
         let (layout, extractor) = features.open(input, &rows, job)?;
-        let batch = read(input, &rows, extractor.as_deref(), Purpose::Study, &|row| features.resolution(input, row), job)?;
+        let batch =
+            read(input, &rows, extractor.as_deref(), Purpose::Study, &|row| features.resolution(input, row), job)?;
         if batch.rows.is_empty() {
             return Err(input.listing.whole().invalid("no picture has one face that stands out").into());
         }
@@ -126,7 +127,10 @@ impl Training {
     pub(crate) fn check(&self, input: &Input, rows: &[usize]) -> Result<()> {
         checked(self.rule)?;
         self.settings.check(self.method)?;
-        let labels = rows.iter().map(|&row| Example::of_row(input, row, &self.poses, Observation::default())).collect::<Result<Vec<_>>>()?;
+        let labels = rows
+            .iter()
+            .map(|&row| Example::of_row(input, row, &self.poses, Observation::default()))
+            .collect::<Result<Vec<_>>>()?;
         if !self.method.learns() {
             return Ok(());
         }
@@ -165,7 +169,8 @@ impl Training {
             let fitted = self.settings_for(layout).fit(self.method, &layout.blocks, &data, progress)?;
             encoder.layer = fitted.model;
             encoder.estimates_poses = examples.poses(true) != examples.poses(false);
-            report = fitted.report.with("training samples", data.len()).with("training identities", data.identity_count());
+            report =
+                fitted.report.with("training samples", data.len()).with("training identities", data.identity_count());
         }
         let mut model = Model::new(self.method, encoder, report);
         model.rule = self.rule;

@@ -18,7 +18,9 @@ impl Model {
     /// `rule` replaces the model's own. A closed set has no meaning here, so the default rule stands in for a model's.
     pub fn verify(&self, probe: &Input, enrolled: &Input, rule: Option<Rule>, job: &Job<'_>) -> Result<Verdict> {
         let rule = match (rule, self.rule) {
-            (Some(Rule::ClosedSet), _) => return Err(Error::unused_option("closed_set", "on a comparison of two samples")),
+            (Some(Rule::ClosedSet), _) => {
+                return Err(Error::unused_option("closed_set", "on a comparison of two samples"));
+            }
             (None, Rule::ClosedSet) => Rule::default(),
             (given, own) => checked(given.unwrap_or(own))?,
         };
@@ -30,11 +32,22 @@ impl Model {
         let known = self.read(enrolled, &[0], Purpose::Verification, job)?;
 
         let seen = known.observation(enrolled, 0);
-        let template = self.encoder.templates(Side::Gallery, known.features.rows(), &self.poses_of(enrolled, &known), job.progress)?;
+        let template = self.encoder.templates(
+            Side::Gallery,
+            known.features.rows(),
+            &self.poses_of(enrolled, &known),
+            job.progress,
+        )?;
         let gallery = MemoryGallery::new(template.into_owned(), [("", seen)].into_iter());
         let mut observation = asked.observation(probe, 0);
         observation.is_poor |= seen.is_poor;
-        let probes = Probes::encode(self, asked.features.rows(), &self.poses_of(probe, &asked), vec![observation], job.progress)?;
+        let probes = Probes::encode(
+            self,
+            asked.features.rows(),
+            &self.poses_of(probe, &asked),
+            vec![observation],
+            job.progress,
+        )?;
         let ranking = identify_once(self, &gallery, &probes, rule, job.progress)?.remove(0);
 
         let Decision { status, far, threshold } = ranking.decision;

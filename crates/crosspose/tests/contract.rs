@@ -4,13 +4,13 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use crosspose::core::{Error, Mat, Matcher, Progress, Samples, Side, TrainingSet, Vectors};
-use crosspose::search::Search;
 use crosspose::options::{Declared, Options};
+use crosspose::search::Search;
 use crosspose::{Method, Model, Settings, Training};
-use serde_json::json;
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
+use serde_json::json;
 
 const POSES: [f64; 3] = [-40.0, 0.0, 40.0];
 

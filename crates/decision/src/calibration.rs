@@ -49,7 +49,13 @@ impl Mean {
 impl HeldOutGaps {
     /// Adds one fold's searches, all encoded by that fold's model. `references` has one template of each identity: first
     /// those of the `held_out` identities, and then those that trained. `probes` are the held-out identities' others.
-    pub fn add(&mut self, distance: &dyn Distance, references: References<'_>, held_out: usize, probes: References<'_>) {
+    pub fn add(
+        &mut self,
+        distance: &dyn Distance,
+        references: References<'_>,
+        held_out: usize,
+        probes: References<'_>,
+    ) {
         self.references.add(&stranger_gaps(distance, references.first(held_out), references));
         self.probes.add(&stranger_gaps(distance, probes, references));
     }

@@ -191,7 +191,12 @@ impl Judge<'_> {
                 // A weighted Bonferroni test, in which a later template never changes the rate of an earlier one.
                 let place = |template: usize| (template + 1) as f64;
                 let nearest = least(&distances, |template, distance| place(template) * law.survival(cosine(distance)));
-                (nearest, distances[nearest], Test::Cosine { law, trials: self.identities as f64 * place(nearest) }, 1.0)
+                (
+                    nearest,
+                    distances[nearest],
+                    Test::Cosine { law, trials: self.identities as f64 * place(nearest) },
+                    1.0,
+                )
             }
         };
         let enrolled_quality = candidate.quality.get(nearest).copied().flatten();
@@ -209,7 +214,13 @@ impl Judge<'_> {
 
     /// The probe's distances to the cohort's identities, and the chance that a stranger is nearest to one of them. Each
     /// has as many templates as the candidate, so that neither side is favoured. The candidate's own is left out.
-    fn cohort_rivals(&self, probe: &Probe<'_>, candidate: &Candidate<'_>, nearest: usize, weight: f64) -> (Vec<f32>, f64) {
+    fn cohort_rivals(
+        &self,
+        probe: &Probe<'_>,
+        candidate: &Candidate<'_>,
+        nearest: usize,
+        weight: f64,
+    ) -> (Vec<f32>, f64) {
         let Some(cohort) = &self.scorer.calibration.cohort else { return (Vec::new(), 0.0) };
         let depth = candidate.templates.len();
         let mut distances = cohort.distances(self.scorer.distance, probe.template, depth);

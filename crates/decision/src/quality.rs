@@ -33,7 +33,8 @@ impl Quality {
     /// Measures the red, green and blue planes of a thumbnail, whose values run from 0 to 1.
     pub fn measure(planes: [&[f32]; 3]) -> Self {
         let [mut variance, mut first, mut second, mut chroma] = [0.0; 4];
-        let grey: Vec<f32> = (0..Self::SIDE.pow(2)).map(|at| planes.iter().map(|plane| plane[at] / 3.0).sum()).collect();
+        let grey: Vec<f32> =
+            (0..Self::SIDE.pow(2)).map(|at| planes.iter().map(|plane| plane[at] / 3.0).sum()).collect();
         for plane in planes {
             let brightness = (plane.iter().map(|&value| f64::from(value)).sum::<f64>() / plane.len() as f64) as f32;
             variance += mean_square(plane.iter().map(|value| value - brightness)) / 3.0;

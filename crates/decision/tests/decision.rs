@@ -43,7 +43,10 @@ impl World {
     fn calibration(&mut self, shots: usize) -> Calibration {
         let templates = self.strangers(30, shots);
         let keys: Vec<u64> = (0..30 * shots).map(|row| u64::MAX - (row / shots) as u64).collect();
-        Calibration { cohort: Cohort::new(References { templates: templates.rows(), keys: &keys }), ..Default::default() }
+        Calibration {
+            cohort: Cohort::new(References { templates: templates.rows(), keys: &keys }),
+            ..Default::default()
+        }
     }
 }
 
@@ -65,7 +68,8 @@ impl<'a> Gallery<'a> {
     fn identify(&self, rule: Rule, probes: &Vectors) -> Vec<(usize, Decision)> {
         let identities = self.templates.len() / self.shots;
         let keys: Vec<u64> = (0..identities.min(Scorer::MAX_REFERENCES) as u64).collect();
-        let firsts = self.templates.rows().select(&keys.iter().map(|&key| key as usize * self.shots).collect::<Vec<_>>());
+        let firsts =
+            self.templates.rows().select(&keys.iter().map(|&key| key as usize * self.shots).collect::<Vec<_>>());
         let strangers = self.strangers.rows();
         let evidence = self.scorer.gather(References { templates: firsts.rows(), keys: &keys }, &[], strangers);
         let judge = Judge { scorer: self.scorer, evidence: &evidence, identities, strangers };

@@ -139,10 +139,17 @@ mod tests {
             is_possible: far > 0.01 && far <= 0.25,
             far: Some(far),
         };
-        let mates = [(true, 0.001), (false, 0.001), (true, 0.07), (true, 0.5)].map(|(right, far)| attempt(true, right, far));
+        let mates =
+            [(true, 0.001), (false, 0.001), (true, 0.07), (true, 0.5)].map(|(right, far)| attempt(true, right, far));
         let strangers = [0.005, 0.6, 0.7, 0.8].map(|far| attempt(false, false, far));
-        let decisions = Decisions::of(&[OpenSetTrial { identities: 3, attempts: [mates, strangers].concat() }]).unwrap();
-        let rates = NamingRates { gallery_identities: 3, mates_named: 0.25, mates_named_or_possible: 0.5, strangers_named: Some(0.25) };
+        let decisions =
+            Decisions::of(&[OpenSetTrial { identities: 3, attempts: [mates, strangers].concat() }]).unwrap();
+        let rates = NamingRates {
+            gallery_identities: 3,
+            mates_named: 0.25,
+            mates_named_or_possible: 0.5,
+            strangers_named: Some(0.25),
+        };
         assert_eq!((decisions.rates, decisions.fnir), (rates, 0.75));
         let last = DecisionPoint { far: 0.25, strangers_named: 0.25, mates_named: 0.5, mates_named_in_hindsight: 0.75 };
         assert_eq!(decisions.by_far.last(), Some(&last));

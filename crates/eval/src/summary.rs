@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::assess::Assessment;
-use crate::interval::interval_by_identity;
 use crate::decisions::Decisions;
+use crate::interval::interval_by_identity;
 use crate::open_set::{OpenSetPoint, fnir_at_fpir};
 use crate::outcome::{MAX_POSE_GROUPS, Mate, Outcome};
 use crate::roc::{OperatingPoint, Roc};

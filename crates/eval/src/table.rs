@@ -131,7 +131,9 @@ fn open_set(results: &[Summary]) -> TextTable {
 fn decisions(results: &[Summary]) -> TextTable {
     let header = ["method", "identities enrolled", "mates named", "named or possible", "strangers named"];
     fill(TextTable::new("Decisions by the model's own rule (%)", header), results, |result| {
-        let Some(rates) = result.decisions.as_ref().map(|decisions| decisions.rates) else { return vec!["-".into(); 4] };
+        let Some(rates) = result.decisions.as_ref().map(|decisions| decisions.rates) else {
+            return vec!["-".into(); 4];
+        };
         let shares = [rates.mates_named, rates.mates_named_or_possible, rates.strangers_named.unwrap_or(f64::NAN)];
         [rates.gallery_identities.to_string()].into_iter().chain(shares.map(percent)).collect()
     })

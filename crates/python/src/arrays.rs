@@ -5,12 +5,12 @@ use numpy::ndarray::Array2;
 use numpy::{Element, IntoPyArray, PyArray2, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 
-use crate::error::invalid;
+use crate::error::{Result, invalid};
 
 pub type Matrix<'py, T = f32> = Bound<'py, PyArray2<T>>;
 
 /// The package has put the array in C order.
-pub fn rows<'a>(array: &'a PyReadonlyArray2<'_, f32>) -> crosspose::Result<Rows<'a>> {
+pub fn rows<'a>(array: &'a PyReadonlyArray2<'_, f32>) -> Result<Rows<'a>> {
     match array.as_slice() {
         Ok(values) if array.is_c_contiguous() && array.shape()[1] > 0 => Ok(Rows::new(values, array.shape()[1])),
         _ => Err(invalid("vectors need at least one value each")),

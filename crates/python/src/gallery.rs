@@ -14,7 +14,8 @@ use crate::task::Task;
 use crate::threads::detached;
 
 /// An answer's probe, identity and matches, and then its status, false accept rate, threshold and box.
-type Answered = ((String, Option<String>, Vec<(String, f32)>), (&'static str, Option<f64>, Option<f32>, Option<[i64; 4]>));
+type Answered =
+    ((String, Option<String>, Vec<(String, f32)>), (&'static str, Option<f64>, Option<f32>, Option<[i64; 4]>));
 
 #[pyclass(frozen, module = "crosspose._native")]
 pub struct Gallery(Recogniser);
@@ -79,7 +80,11 @@ impl Gallery {
         draw: Option<PathBuf>,
     ) -> Result<Vec<Answered>> {
         task.run::<RuleOptions, _>(py, &[&samples], |options, inputs, job| {
-            let options = IdentifyOptions { top: top.try_into().unwrap_or(0), rule: RuleOptions::configure(options)?, approximate };
+            let options = IdentifyOptions {
+                top: top.try_into().unwrap_or(0),
+                rule: RuleOptions::configure(options)?,
+                approximate,
+            };
             let answers = self.0.identify_all(&inputs[0], &options, job)?;
             if let Some(folder) = &draw {
                 crosspose::draw(&inputs[0], &answers.iter().map(Annotation::from).collect::<Vec<_>>(), folder, job)?;

@@ -72,11 +72,15 @@ impl Model {
     ) -> Result<Matrix<'py>> {
         let side = if as_probes { Side::Probe } else { Side::Gallery };
         let embed = if exact { crosspose::Model::embed } else { crosspose::Model::project };
-        Ok(from_vectors(py, task.run::<(), _>(py, &[&samples], |_, inputs, job| embed(&self.0, side, &inputs[0], job))?))
+        Ok(from_vectors(
+            py,
+            task.run::<(), _>(py, &[&samples], |_, inputs, job| embed(&self.0, side, &inputs[0], job))?,
+        ))
     }
 
     fn extract<'py>(&self, py: Python<'py>, task: &Task, samples: Samples<'_>) -> Result<Matrix<'py>> {
-        let features = task.run::<(), _>(py, &[&samples], |_, inputs, job| self.0.features().extract(&inputs[0], job))?;
+        let features =
+            task.run::<(), _>(py, &[&samples], |_, inputs, job| self.0.features().extract(&inputs[0], job))?;
         Ok(from_vectors(py, features))
     }
 
@@ -87,14 +91,16 @@ impl Model {
         probes: Samples<'_>,
         gallery: Samples<'_>,
     ) -> Result<Matrix<'py>> {
-        let distances = task.run::<(), _>(py, &[&probes, &gallery], |_, inputs, job| self.0.distances(&inputs[0], &inputs[1], job))?;
+        let distances = task
+            .run::<(), _>(py, &[&probes, &gallery], |_, inputs, job| self.0.distances(&inputs[0], &inputs[1], job))?;
         Ok(from_vectors(py, distances))
     }
 
     fn verify(&self, py: Python<'_>, task: &Task, a: Samples<'_>, b: Samples<'_>) -> Result<Verified> {
-        let Verdict { distance, same, threshold, status, far } = task.run::<RuleOptions, _>(py, &[&a, &b], |options, inputs, job| {
-            self.0.verify(&inputs[0], &inputs[1], RuleOptions::configure(options)?, job)
-        })?;
+        let Verdict { distance, same, threshold, status, far } =
+            task.run::<RuleOptions, _>(py, &[&a, &b], |options, inputs, job| {
+                self.0.verify(&inputs[0], &inputs[1], RuleOptions::configure(options)?, job)
+            })?;
         Ok(((distance, same, threshold), (status.name(), far)))
     }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use crosspose::core::Rows;
-use crosspose::dataset::{Listing, Pose, Record};
+use crosspose::dataset::{Listing, Pose, Record, canonical_name};
 use crosspose::{Image, ImageSource, Input, ReadOptions, Result, unlabelled};
 use image::{DynamicImage, ImageBuffer, Luma, LumaA, Pixel, Rgb, Rgba};
 use numpy::ndarray::ArrayView3;
@@ -80,16 +80,16 @@ impl Samples<'_> {
 }
 
 impl View<'_> {
-    pub fn input<'a>(&'a self, vectors: Option<&Path>, reading: &ReadOptions, images: ImageSource<'a>) -> Result<Input<'a>> {
+    pub fn input(&self, vectors: Option<&Path>, reading: &ReadOptions) -> Result<Input<'_>> {
         let mut input = match (self.vectors, self.paths) {
             (Some(vectors), []) => Input::with_vectors(unlabelled(vectors.len()), vectors)?,
-            (None, []) => Input::with_images(unlabelled(self.images.len()), images),
+            (None, []) => Input::with_images(unlabelled(self.images.len()), self),
             (Some(vectors), paths) => Input::with_vectors(Input::open(paths, None, reading)?.listing, vectors)?,
             (None, paths) => Input::open(paths, vectors, reading)?,
         };
         let listing = &mut input.listing;
         label(listing, "identities", self.identity, |record, name| {
-            record.identity = Some(name.clone());
+            record.identity = Some(canonical_name(name).into());
             Ok(())
         })?;
         label(listing, "poses", self.pose, |record, pose| {
@@ -103,13 +103,13 @@ impl View<'_> {
             };
             Ok(())
         })?;
-        label(listing, "splits", self.split, |record, split| {
-            split.parse().map(|split| record.split = Some(split))
-        })?;
+        label(listing, "splits", self.split, |record, split| split.parse().map(|split| record.split = Some(split)))?;
         Ok(input)
     }
+}
 
-    pub fn image(&self, row: usize) -> Result<Cow<'static, Image>> {
+impl ImageSource for View<'_> {
+    fn image(&self, row: usize) -> Result<Cow<'_, Image>> {
         let pixels = match &self.images[row] {
             Pixels::Encoded(bytes) => return Ok(Cow::Owned(Image::from_bytes(bytes)?)),
             Pixels::Bytes(pixels) => match pixels.dim().2 {

@@ -68,12 +68,13 @@ impl Task {
         let views = samples.iter().map(|samples| samples.view()).collect::<Result<Vec<_>>>()?;
         let given: serde_json::Map<_, _> = serde_json::from_str(declared).map_err(invalid)?;
         Ok(detached(py, || {
-            let declared = if given.is_empty() { Vec::new() } else { [D::declarations(), ReadOptions::declarations()].concat() };
+            let declared =
+                if given.is_empty() { Vec::new() } else { [D::declarations(), ReadOptions::declarations()].concat() };
             let options = Options::parse(given, &declared)?;
             let reading = options.read()?;
-            let images: Vec<_> = views.iter().map(|view| |row| view.image(row)).collect();
-            let inputs = views.iter().zip(&images).map(|(view, images)| view.input(vectors.as_deref(), &reading, images));
-            let progress = |_| if self.cancelled.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+            let inputs = views.iter().map(|view| view.input(vectors.as_deref(), &reading));
+            let progress =
+                |_| if self.cancelled.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
             let skip = |error: &crosspose::Error| self.warn(&format!("skipped {error}"));
             let job = Job {
                 progress: Progress(&progress),
@@ -81,13 +82,21 @@ impl Task {
                 networks: NETWORKS.clone(),
                 ..Job::default()
             };
-            let weights = Weights { paths: weights.clone(), face_detector: face_detector.clone(), face_network: face_network.clone() };
+            let weights = Weights {
+                paths: weights.clone(),
+                face_detector: face_detector.clone(),
+                face_network: face_network.clone(),
+            };
             work(&options, &inputs.collect::<crosspose::Result<Vec<_>>>()?, &job.with_weights(weights))
         })?)
     }
 
     /// Runs work that has no samples and no options of its own.
-    pub fn watch<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&Job<'_>) -> crosspose::Result<T> + Send) -> Result<T> {
+    pub fn watch<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&Job<'_>) -> crosspose::Result<T> + Send,
+    ) -> Result<T> {
         self.run::<(), _>(py, &[], |_, _, job| work(job))
     }
 }

@@ -91,7 +91,10 @@ pub fn against_peers(scratch: &Scratch) -> Result<TextTable> {
     ] {
         for (runtime, peer) in [("onnx", "ONNX Runtime"), ("torch", "PyTorch")] {
             let theirs = scratch.peer(&format!("network {name} {runtime}"))?;
-            let extractor = Extractor::new(&Recipe::new(&names, &RecipeOptions::default(), &[], None)?, None, &|_, _| std::ops::ControlFlow::Continue(()))?;
+            let extractor =
+                Extractor::new(&Recipe::new(&names, &RecipeOptions::default(), &[], None)?, None, &|_, _| {
+                    std::ops::ControlFlow::Continue(())
+                })?;
             let embed = || {
                 pictures[..NETWORK_IMAGES]
                     .par_iter()

@@ -4,9 +4,9 @@ use anyhow::Result;
 use crosspose::aam::Aam;
 use crosspose::core::{Matcher, Progress, Rows, Samples, Side, Vectors};
 use crosspose::eval::TextTable;
-use crosspose_benches::{Posed, gaussian};
 use crosspose::options::{Declared, Options};
 use crosspose::{Method, Training};
+use crosspose_benches::{Posed, gaussian};
 
 use super::scratch::{BUDGET_SECONDS, Scratch};
 use super::{race, race_table};

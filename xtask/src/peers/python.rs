@@ -3,8 +3,8 @@
 use anyhow::Result;
 use crosspose::core::{Progress, TrainingSet};
 use crosspose::eval::TextTable;
-use crosspose_benches::{Posed, gaussian};
 use crosspose::{Method, Training};
+use crosspose_benches::{Posed, gaussian};
 
 use super::duration;
 use super::fitting::{distances, save, timed};
@@ -38,7 +38,7 @@ pub fn against_rust(scratch: &Scratch) -> Result<TextTable> {
             let (rust, fitted) = timed(|| {
                 let samples = features.to_f64();
                 let data = TrainingSet::new(samples.as_ref(), &set.identities)?.with_poses(&set.poses)?;
-                Ok(Training { method, ..Training::default() }.fit_vectors(&data, Progress::SILENT)?)
+                Ok(Training { method: *method, ..Training::default() }.fit_vectors(&data, Progress::SILENT)?)
             })?;
             scratch.require_close(distances(fitted.matcher(), first, first)?.rows(), 1e-4)?;
             table.rows.push(row(format!("{method}, {} x {}", features.len(), features.width()), rust, python, None));

@@ -4,8 +4,8 @@ use anyhow::Result;
 use crosspose::core::{Rows, Side, Vectors};
 use crosspose::eval::TextTable;
 use crosspose::search::{Euclidean, Index, Search};
-use crosspose_benches::gaussian;
 use crosspose::{Input, Job, Method, Training};
+use crosspose_benches::gaussian;
 
 use super::scratch::{BUDGET_SECONDS, Scratch};
 use super::{race, race_table};

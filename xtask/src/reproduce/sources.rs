@@ -105,7 +105,9 @@ impl Sources {
         let folder = self.out.join("coil20");
         if !folder.exists() {
             eprintln!("downloading COIL-20 from {}", self.coil20_url);
-            let archive = crosspose::features::download(&self.coil20_url, COIL20_MAX_BYTES, &|_, _| std::ops::ControlFlow::Continue(()))?;
+            let archive = crosspose::features::download(&self.coil20_url, COIL20_MAX_BYTES, &|_, _| {
+                std::ops::ControlFlow::Continue(())
+            })?;
             std::fs::create_dir_all(&self.out)?;
             // Unpacked under another name, so that half a set is never taken for a whole one.
             let partial = tempfile::tempdir_in(&self.out)?;

@@ -96,7 +96,8 @@ fn claim(folder: &Path) -> Result<()> {
 }
 
 fn recognise(method: Method, input: &Input, job: &Job<'_>) -> Result<Vec<Answer>> {
-    let training = Training { method, features: FeatureChoice::named("color"), rule: Rule::ClosedSet, ..Training::default() };
+    let training =
+        Training { method, features: FeatureChoice::named("color"), rule: Rule::ClosedSet, ..Training::default() };
     let model = training.train(input, job)?;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let gallery = scratch.path().join("demo.gallery");

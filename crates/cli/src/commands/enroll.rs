@@ -42,7 +42,8 @@ impl Enroll {
             input.set_identity(name)?;
         }
         if self.strangers {
-            let done = self.source.run(console, |job| Recogniser::open(&self.gallery)?.enroll_strangers(&input, job))?;
+            let done =
+                self.source.run(console, |job| Recogniser::open(&self.gallery)?.enroll_strangers(&input, job))?;
             return Ok(writeln!(out, "enrolled as strangers {}", added(done, &self.gallery))?);
         }
         let model = self.untrained.or(model.as_ref())?;

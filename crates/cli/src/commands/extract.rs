@@ -33,7 +33,10 @@ impl Extract {
     pub fn run(self, console: &Console, out: &mut dyn Write) -> Result<()> {
         let output = Output::for_vectors(&self.output, &self.source.files(&self.inputs))?;
         let options = self.features.options()?;
-        ensure!(self.model.is_none() || options.is_empty(), "--model sets the features, so it cannot be used with feature options");
+        ensure!(
+            self.model.is_none() || options.is_empty(),
+            "--model sets the features, so it cannot be used with feature options"
+        );
         let features: FeatureChoice = options.read()?;
         let input = self.source.open(&self.inputs)?;
         let model = self.model.as_deref().map(Model::load).transpose()?;

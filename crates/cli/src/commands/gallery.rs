@@ -148,11 +148,13 @@ impl GalleryCommand {
                 writeln!(out, "gave {} {}", printable(&new), added(moved, &gallery))?;
             }
             Self::Relabel { gallery, sample, identity } => {
-                let moved = console.watch(|progress| Recogniser::open(&gallery)?.relabel(sample, &identity, progress))?;
+                let moved =
+                    console.watch(|progress| Recogniser::open(&gallery)?.relabel(sample, &identity, progress))?;
                 writeln!(out, "gave {} {}", printable(&identity), added(moved, &gallery))?;
             }
             Self::Rule { gallery, rule } => {
-                let rule = RuleOptions::configure(&rule.options()?)?.context("give --far, --threshold or --closed-set")?;
+                let rule =
+                    RuleOptions::configure(&rule.options()?)?.context("give --far, --threshold or --closed-set")?;
                 console.watch(|progress| Recogniser::open(&gallery)?.set_rule(rule, progress))?;
                 writeln!(out, "stored the rule in {}", redacted(&gallery))?;
             }
@@ -177,7 +179,9 @@ impl GalleryCommand {
                 let recogniser = Recogniser::open(gallery)?;
                 recogniser.gallery().build_index()?;
                 match recogniser.approximate_recall()? {
-                    Some(recall) => writeln!(out, "indexed; recall of the 10 nearest identities: {:.1}%", 100.0 * recall)?,
+                    Some(recall) => {
+                        writeln!(out, "indexed; recall of the 10 nearest identities: {:.1}%", 100.0 * recall)?
+                    }
                     None => writeln!(out, "indexed; too few identities to measure its recall")?,
                 }
             }

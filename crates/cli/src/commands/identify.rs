@@ -83,7 +83,11 @@ fn line(answer: &Answer) -> String {
 /// A name that could be read as a status is put in quotes, and so is one that starts with a quote.
 fn name(identity: &str) -> String {
     let is_status = Status::ALL.iter().any(|status| status.name().eq_ignore_ascii_case(identity.trim()));
-    if is_status || identity.starts_with('"') { format!("\"{}\"", printable(identity)) } else { printable(identity).into() }
+    if is_status || identity.starts_with('"') {
+        format!("\"{}\"", printable(identity))
+    } else {
+        printable(identity).into()
+    }
 }
 
 pub fn box_text(bounds: [i64; 4]) -> String {

@@ -41,10 +41,18 @@ impl Learn {
         }
         let gallery = redacted(&self.gallery);
         match outcome {
-            LearningOutcome::Learned => writeln!(out, "{gallery} has learned from {}", counted(samples, "sample", "samples")),
-            LearningOutcome::Kept if learned.is_some() => writeln!(out, "{gallery} is unchanged, since learning did no better"),
-            LearningOutcome::Kept => writeln!(out, "{gallery} is unchanged, since too few samples are new since it learned"),
-            LearningOutcome::Reverted => writeln!(out, "{gallery} is back to cosine, and its layer with the removed samples is erased"),
+            LearningOutcome::Learned => {
+                writeln!(out, "{gallery} has learned from {}", counted(samples, "sample", "samples"))
+            }
+            LearningOutcome::Kept if learned.is_some() => {
+                writeln!(out, "{gallery} is unchanged, since learning did no better")
+            }
+            LearningOutcome::Kept => {
+                writeln!(out, "{gallery} is unchanged, since too few samples are new since it learned")
+            }
+            LearningOutcome::Reverted => {
+                writeln!(out, "{gallery} is back to cosine, and its layer with the removed samples is erased")
+            }
         }?;
         Ok(())
     }

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use crosspose::dataset::{Listing, Record, VectorOptions, extension};
+use crosspose::dataset::{Listing, ReadOptions, Record, extension};
 use crosspose::{Input, Model, ModelSource, RuleOptions, Status, Verdict};
 
 use super::identify::rounded;
@@ -67,7 +67,7 @@ fn open(file: &Path, model: &Model) -> crosspose::Result<Input<'static>> {
         && Listing::open(&[file]).is_err();
     if is_text_vector || matches!(&*kind, "npy" | "npz" | "mat") {
         let listing = Listing::from_records(file, vec![Record::default()]);
-        return Input::with_vector_file(listing, file, &VectorOptions::default());
+        return Input::with_vector_file(listing, file, &ReadOptions::default());
     }
     Ok(Input::images(Listing::open(&[file])?))
 }

@@ -4,8 +4,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crosspose::dataset::{Listing, VectorFile, VectorOptions};
-use crosspose::{Input, Job, Model, Recogniser};
+use crosspose::dataset::{Listing, ReadOptions, VectorFile};
+use crosspose::{IdentifyOptions, Input, Job, Model, Recogniser};
 use serde_json::Value;
 
 use crate::Desk;
@@ -29,8 +29,10 @@ fn version_1_files_give_the_answers_that_they_gave_when_written() {
     let close = |a: &Value, b: &Value| (a.as_f64().unwrap() / b.as_f64().unwrap() - 1.0).abs() < 1e-3;
     for (model, distance) in expected["verify"].as_object().unwrap() {
         assert!(close(&desk.json(&format!("verify {model} side.png front.png"))[0]["distance"], distance), "{model}");
-        // A gallery knows its model by these bytes.
-        assert!(Model::load(&desk.path(model)).unwrap().to_bytes() == desk.read(model), "{model}");
+        let migrated = Model::load(&desk.path(model)).unwrap();
+        assert!(Model::from_bytes(&migrated.to_bytes(), Path::new(model)).unwrap() == migrated, "{model}");
+        desk.run(&format!("enroll {model}.new front.png --identity one --model {model}"));
+        assert_eq!(desk.json(&format!("identify {model}.new front.png"))[0]["status"], "match", "{model}");
     }
     let found = desk.json("identify heads.gallery side.png").remove(0);
     let pairs = found["matches"].as_array().unwrap().iter().zip(expected["identify"]["matches"].as_array().unwrap());
@@ -40,6 +42,29 @@ fn version_1_files_give_the_answers_that_they_gave_when_written() {
     );
     desk.run("enroll heads.gallery side.png --identity new --model adpr.model");
     assert_eq!(desk.run("gallery check heads.gallery"), "ok: 7 templates of 7 identities\n");
+}
+
+/// `names.gallery` has the model `auto.model`. It holds `front.png` as "crème" in Unicode's composed form, and `side.png`
+/// as the same name in its decomposed form.
+#[test]
+fn a_version_1_gallery_is_read_unchanged_and_its_two_spellings_of_a_name_are_one() {
+    let desk = desk();
+    let whole = desk.read("names.gallery");
+    let read = || (desk.run("gallery list names.gallery"), desk.json("identify names.gallery front.png side.png"));
+    let (listed, answers) = read();
+    assert_eq!(listed, "crème\t2\n");
+    assert!(
+        answers.iter().all(|answer| answer["identity"] == "crème" && answer["matches"].as_array().unwrap().len() == 1)
+    );
+    desk.fails("learn names.gallery", &["before galleries kept features"]);
+    desk.run("gallery create copy --model auto.model");
+    desk.run("gallery copy names.gallery copy");
+    assert!(desk.read("names.gallery") == whole && desk.run("gallery list copy") == listed);
+
+    desk.run("gallery rule names.gallery --far 0.01");
+    assert!(read() == (listed, answers) && desk.json("gallery info names.gallery")[0]["gallery_format"] == 2);
+    desk.write("names.gallery", whole);
+    assert!(desk.run("gallery remove names.gallery cre\u{300}me").starts_with("removed 2 "));
 }
 
 /// Seeded damage: one time in five the file is cut, and otherwise a byte is changed. Where `whole` is mostly empty
@@ -74,9 +99,12 @@ fn a_damaged_model_is_an_error() {
 fn a_damaged_gallery_gives_an_error_or_the_same_answers() {
     let (desk, probe) = (desk(), Input::images(Listing::open(&[fixture("side.png")]).unwrap()));
     let read = || -> [Option<String>; 3] {
-        let Ok(recogniser) = Recogniser::open(&desk.path("heads.gallery")) else { return [None, None, None] };
-        let answers = recogniser.identify(&probe, 9, &Job::default()).ok().map(|answers| format!("{answers:?}"));
-        let Ok(snapshot) = recogniser.gallery.snapshot() else { return [answers, None, None] };
+        let Ok(recogniser) = Recogniser::open(desk.path("heads.gallery")) else { return [None, None, None] };
+        let answers = recogniser
+            .identify_all(&probe, &IdentifyOptions { top: 9, ..Default::default() }, &Job::default())
+            .ok()
+            .map(|answers| format!("{answers:?}"));
+        let Ok(snapshot) = recogniser.gallery().snapshot() else { return [answers, None, None] };
         let mut entries = Vec::new();
         let listed = snapshot.for_each(|entry| {
             entries.push(format!("{entry:?}"));
@@ -106,7 +134,7 @@ fn a_damaged_vector_file_is_an_error_or_has_a_row_for_each_sample() {
     for name in ["f8-big.npy", "fortran.npy", "labelled.npz", "two.npz", "v6.mat", "v7-columns.mat"] {
         for bytes in damaged(&std::fs::read(fixture("../../../../dataset/tests/fixtures").join(name)).unwrap(), 500) {
             desk.write(name, bytes);
-            let found = VectorFile::read(&desk.path(name), 3, &VectorOptions::default());
+            let found = VectorFile::read(&desk.path(name), 3, &ReadOptions::default());
             assert!(found.map_or(true, |found| found.values.len() == 3 * found.width), "{name}");
         }
     }

@@ -1,10 +1,13 @@
 //! The command line, run as its users run it.
 
 mod bad_input;
+mod decisions;
 mod evaluation;
+mod faces;
 #[cfg(unix)]
 mod faults;
 mod formats;
+mod learning;
 mod real_data;
 #[cfg(unix)]
 mod servers;
@@ -113,7 +116,10 @@ impl Desk {
     /// The same through train, enroll and identify, given `input`, which starts with a manifest that has splits.
     #[track_caller]
     fn rank1_step_by_step(&self, input: &str, features: &str, method: &str) -> f64 {
-        assert!(self.output(&format!("train {input} {features} --method {method} -o {method}.model")).0, "{method}");
+        assert!(
+            self.output(&format!("train {input} {features} --method {method} --closed-set -o {method}.model")).0,
+            "{method}"
+        );
         self.run(&format!("enroll {method}.gallery {input} --model {method}.model"));
         let answers = self.json(&format!("identify {method}.gallery {input}"));
         let manifest = self.text(input.split(' ').next().unwrap());

@@ -3,12 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use crosspose::Method;
-use crosspose::dataset::{VectorFile, VectorOptions};
+use crosspose::dataset::{ReadOptions, VectorFile};
 
 use crate::Desk;
 
-fn data(set: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(std::env::var_os("CROSSPOSE_DATA").unwrap()).join(set)
+/// The folder that a variable names.
+pub fn in_workspace(variable: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(std::env::var_os(variable).unwrap())
+}
+
+pub fn data(set: &str) -> PathBuf {
+    in_workspace("CROSSPOSE_DATA").join(set)
 }
 
 /// With the set's manifest as `set.csv` and a copy of each of `files`.
@@ -29,7 +34,7 @@ fn adpr_reaches_85_on_coil20_from_images_and_from_the_mat_file() {
     assert_eq!(desk.rank1_step_by_step("set.csv", "", "adpr"), from_images);
 
     // The file has all 72 views of each object, so the protocol's rows are picked out of it.
-    let all = VectorFile::read(&desk.path("COIL20.mat"), 1440, &VectorOptions::default()).unwrap();
+    let all = VectorFile::read(&desk.path("COIL20.mat"), 1440, &ReadOptions::default()).unwrap();
     let row = |line: &str| {
         let (object, view) =
             line.split(".png").next().unwrap().rsplit("/obj").next().unwrap().split_once("__").unwrap();
@@ -52,7 +57,7 @@ fn every_method_runs_step_by_step_on_coil20_and_london() {
     for set in ["coil20", "london"] {
         let desk = desk(set, &[]);
         desk.run("extract set.csv --features pixels -o pixels.npy");
-        let evaluation = desk.json("evaluate set.csv --vectors pixels.npy --all-methods").remove(0);
+        let evaluation = desk.json("evaluate set.csv --vectors pixels.npy --all-methods --closed-set").remove(0);
         let results = evaluation["results"].as_array().unwrap();
         let rank1 = |method: Method| {
             results.iter().find(|result| result["method"] == method.name()).unwrap()["rank1"].as_f64().unwrap()
@@ -63,8 +68,8 @@ fn every_method_runs_step_by_step_on_coil20_and_london() {
                 rank1(method),
                 "{method} on {set}"
             );
-            let excused = set == "coil20" || matches!(method, Method::Nearest | Method::Pca | Method::Dpfd);
-            assert!(excused || rank1(method) > rank1(Method::Nearest), "{method}: {}", rank1(method));
+            let may_tie = set == "coil20" || !method.learns() || method == Method::Pca;
+            assert!(may_tie || rank1(method) > rank1(Method::Nearest), "{method}: {}", rank1(method));
         }
     }
 }
@@ -94,14 +99,14 @@ fn dinov2_matches_pytorch() {
         let desk = desk(set, &[]);
         let text = desk.text("set.csv");
         let expected =
-            VectorFile::read(&data(set).join("dinov2_cls.npy"), text.lines().count() - 1, &VectorOptions::default())
+            VectorFile::read(&data(set).join("dinov2_cls.npy"), text.lines().count() - 1, &ReadOptions::default())
                 .unwrap();
         desk.write("some.csv", text.lines().step_by(199).map(|line| format!("{line}\n")).collect::<String>());
         let count = desk.text("some.csv").lines().count() - 1;
         for pooling in ["class", "stripes"] {
             let mut extract = desk.command(&format!("extract some.csv --features dinov2 --pooling {pooling} -o f.npy"));
             assert!(extract.env_remove("HF_HUB_OFFLINE").env_remove("HF_HUB_CACHE").output().unwrap().status.success());
-            let found = VectorFile::read(&desk.path("f.npy"), count, &VectorOptions::default()).unwrap();
+            let found = VectorFile::read(&desk.path("f.npy"), count, &ReadOptions::default()).unwrap();
             for (found, expected) in
                 found.values.chunks(found.width).zip(expected.values.chunks(384).skip(198).step_by(199))
             {

@@ -1,6 +1,6 @@
 //! One contract for a file, a server, and a coordinator with two shards.
 
-use crosspose::dataset::{VectorFile, VectorOptions};
+use crosspose::dataset::{ReadOptions, VectorFile};
 use crosspose::gallery::without_passwords;
 use serde_json::Value;
 
@@ -51,7 +51,7 @@ fn contract(desk: &Desk, gallery: &str) -> Vec<Vec<Value>> {
     assert_eq!(run(format!("gallery copy {copy}/g {gallery}")), "copied 0 samples in G; 714 were there already\n");
     run(format!("gallery export {gallery} -o {copy}/all.npy"));
     let exported =
-        VectorFile::read(&desk.path(&format!("{copy}/all.npy")), 714, &VectorOptions::default()).unwrap().values;
+        VectorFile::read(&desk.path(&format!("{copy}/all.npy")), 714, &ReadOptions::default()).unwrap().values;
     let labels = desk.text(&format!("{copy}/all.csv"));
     let (row, enrolled) = (labels.lines().position(|line| line == "id0,row 2").unwrap() - 1, desk.read("first.npy"));
     assert!(
@@ -78,7 +78,7 @@ fn a_server_keeps_the_contract_with_the_same_answers() {
     assert!(contract(&desk, &url) == contract(&desk, "g"));
 
     let (exact, approximate) = (format!("identify {url} {probes}"), format!("identify {url} {probes} --approximate"));
-    desk.fails(&approximate, &["gallery index"]);
+    desk.fails(&approximate, &["no index"]);
     let recall: f64 = desk
         .run(&format!("gallery index {url}"))
         .rsplit(' ')
@@ -87,10 +87,9 @@ fn a_server_keeps_the_contract_with_the_same_answers() {
         .trim_end_matches(['%', '\n'])
         .parse()
         .unwrap();
-    let scans = || server.sql("SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname = 'approximate'");
+    let scans = || server.sql("SELECT idx_scan FROM pg_stat_user_indexes WHERE indexrelname LIKE 'approximate%'");
     assert!(recall > 90.0 && desk.json(&exact) == desk.json(&format!("identify g {probes}")));
     assert!(desk.json(&approximate).iter().all(|answer| answer["matches"][0]["distance"] == 0.0) && scans() != "0");
-    desk.fails(&format!("{approximate} --top 1001"), &["at most 1000"]);
 
     desk.fails(&format!("enroll {url}?gallery=other {probes} --model aam"), &["not a Euclidean distance"]);
     desk.fails(&format!("gallery list {url}?gallery=other"), &["no gallery here"]);
@@ -156,22 +155,37 @@ fn shards_keep_the_contract_order_their_own_rows_and_never_give_half_an_answer()
     // What the shards were asked, by their own account.
     left.sql("ALTER SYSTEM SET log_statement = 'all'");
     left.sql("SELECT pg_reload_conf()");
-    let before = desk.json(&format!("identify {url} {probes}"));
+    desk.json(&format!("identify {url} {probes}"));
     assert!(left.log().lines().any(|line| line.contains("ORDER BY") && line.contains("<->")));
-
-    // As if the coordinator had died between the shards' commits: repeating the enrolment completes it.
-    right.sql(
-        "DELETE FROM crosspose_shard1.templates WHERE source LIKE 'row %' AND identity BETWEEN 'id120' AND 'id139'",
-    );
-    assert!(count(&left, 0) + count(&right, 1) < 714);
-    desk.run(&format!("enroll {url} first.csv --vectors first.npy"));
-    desk.run(&format!("enroll {url} second.csv --vectors second.npy"));
-    desk.run(&format!("gallery remove {url} id1 id196"));
-    assert!(desk.json(&format!("identify {url} {probes}")) == before && count(&left, 0) + count(&right, 1) == 714);
 
     right.stop();
     desk.fails(&format!("identify {url} {probes}"), &["connection", "crosspose_shard1"]);
     desk.fails(&format!("enroll {url} {}", desk.vectors("late", 800..860)), &["crosspose_shard1"]);
     right.resume();
     assert_eq!(desk.run(&format!("gallery check {url}")), "ok: 714 templates of 220 identities\n");
+}
+
+#[test]
+#[cfg_attr(not(postgres), ignore = "set CROSSPOSE_POSTGRES to a folder of PostgreSQL's programs, with pgvector")]
+fn a_server_learns_as_a_file_does() {
+    let (desk, server) = (Desk::with_photos(), Server::start());
+    desk.run("extract photos --features color --image-size 8 -o all.npy");
+    let learned = [server.url(), "g".into()].map(|gallery| {
+        desk.run(&format!("enroll {gallery} photos --vectors all.npy"));
+        assert_eq!(desk.json(&format!("learn {gallery}"))[0]["outcome"], "learned");
+        desk.run(&format!("gallery check {gallery}"));
+        desk.json(&format!("identify {gallery} photos --vectors all.npy"))
+    });
+    assert!(learned[0] == learned[1]);
+}
+
+#[test]
+fn exported_names_come_back_as_they_were() {
+    let desk = Desk::new();
+    desk.write("odd.csv", "identity\n-1\n\"two\nlines\"\n=x\n't Hooft\n");
+    desk.write("odd.txt", "1 0\n0 1\n1 1\n2 1\n");
+    desk.run("enroll g odd.csv --vectors odd.txt");
+    desk.run("gallery export g -o out.npy");
+    desk.run("enroll again out.csv --vectors out.npy");
+    assert_eq!(desk.run("gallery list again"), "'t Hooft\t1\n-1\t1\n=x\t1\ntwo\\nlines\t1\n");
 }

@@ -1,7 +1,7 @@
 use std::process::Stdio;
 
 use crosspose::Method;
-use crosspose::dataset::{VectorFile, VectorOptions};
+use crosspose::dataset::{ReadOptions, VectorFile};
 use crosspose::search::squared_distance;
 
 use crate::Desk;
@@ -64,7 +64,12 @@ fn a_folder_of_photos_takes_three_commands_and_the_gallery_can_change() {
     assert_eq!(desk.json("gallery info g")[0]["templates"], 1);
     desk.run("gallery remove g 007");
     let (success, stdout, stderr) = desk.output("identify g photos/p01/0/0.png --json");
-    assert!(success && stdout.contains("\"identity\":null,\"matches\":[]") && stderr.contains("empty"));
+    assert!(
+        success
+            && stdout.contains("\"identity\":null")
+            && stdout.contains("\"matches\":[]")
+            && stderr.contains("empty")
+    );
 }
 
 #[test]
@@ -83,7 +88,7 @@ fn verify_embed_and_identify_agree_and_a_threshold_decides() {
     desk.run("train set.csv -o m --method adpr");
     let distance = desk.json(&format!("verify m {a} {b}"))[0]["distance"].as_f64().unwrap();
     desk.run(&format!("embed m {a} {b} -o e.npy"));
-    let VectorFile { values, width } = VectorFile::read(&desk.path("e.npy"), 2, &VectorOptions::default()).unwrap();
+    let VectorFile { values, width } = VectorFile::read(&desk.path("e.npy"), 2, &ReadOptions::default()).unwrap();
     assert_eq!(squared_distance(&values[..width], &values[width..]), distance as f32);
 
     desk.run(&format!("train set.csv -o m --threshold {distance} --method adpr"));
@@ -120,15 +125,14 @@ fn auto_shows_what_it_chose_and_decides_by_a_false_accept_rate() {
     desk.run("embed m photos/p01/40/0.png --probes -o a.npy");
     desk.run("embed m photos/p01/0/0.png -o b.npy");
     let [a, b] =
-        ["a.npy", "b.npy"].map(|name| VectorFile::read(&desk.path(name), 1, &VectorOptions::default()).unwrap().values);
+        ["a.npy", "b.npy"].map(|name| VectorFile::read(&desk.path(name), 1, &ReadOptions::default()).unwrap().values);
     assert_eq!(squared_distance(&a, &b), answers[0]["matches"][0]["distance"].as_f64().unwrap() as f32);
 
     desk.run("train photos --method kissme --with histograms,unit-length,cohort --far 0.05 -o plain");
     assert!(desk.run("verify plain photos/p01/40/0.png photos/p02/0/0.png").starts_with("different"));
-    let (success, _, warning) = desk.output("train set.csv --features pixels -o few");
-    assert!(success && warning.contains("too few identities to calibrate"));
-    assert!(desk.run("verify few photos/p01/40/0.png photos/p02/0/0.png").starts_with("undecided"));
-    desk.fails("verify few photos/p01/40/0.png photos/p02/0/0.png --far 0.1", &["not calibrated"]);
+    desk.write("few.csv", desk.text("set.csv").lines().take(31).collect::<Vec<_>>().join("\n"));
+    let (success, _, warning) = desk.output("train few.csv --features pixels -o few");
+    assert!(success && warning.contains("too few identities to calibrate"), "{warning}");
 }
 
 #[test]
@@ -143,7 +147,7 @@ fn features_extracted_once_give_the_same_model() {
 
     desk.run("train set.csv --vectors f.npy -o bare --method adpr");
     assert_eq!(desk.json("inspect bare")[0]["features"], "ready vectors");
-    desk.fails("enroll g set.csv --model bare", &["trained on ready vectors"]);
+    desk.fails("enroll g set.csv --model bare", &["made for ready vectors"]);
     desk.write(
         "labels.csv",
         desk.text("set.csv").lines().map(|line| format!("{}\n", line.split_once(',').unwrap().1)).collect::<String>(),

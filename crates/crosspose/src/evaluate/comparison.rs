@@ -27,7 +27,12 @@ struct Encoded<'a> {
 }
 
 impl<'a> Comparison<'a> {
-    pub fn new(model: &'a Model, gallery: &'a Examples<'_>, probes: &'a Examples<'_>, progress: Progress<'_>) -> Result<Self> {
+    pub fn new(
+        model: &'a Model,
+        gallery: &'a Examples<'_>,
+        probes: &'a Examples<'_>,
+        progress: Progress<'_>,
+    ) -> Result<Self> {
         let encode = |side, examples: &'a Examples<'_>| {
             let poses = examples.poses(model.encoder.estimates_poses);
             let templates = model.encoder.templates(side, examples.features.rows(), &poses, progress)?;
@@ -40,7 +45,8 @@ impl<'a> Comparison<'a> {
     /// A row for each of a range of the probes.
     pub fn distances(&self, probes: Range<usize>) -> Vectors {
         let asked = self.probes.templates.rows().slice(probes.clone());
-        let mut distances = crosspose_search::distances(self.model.encoder.distance(), asked, self.gallery.templates.rows());
+        let mut distances =
+            crosspose_search::distances(self.model.encoder.distance(), asked, self.gallery.templates.rows());
         for (index, probe) in probes.enumerate() {
             let row = distances.row_mut(index);
             self.gallery.missing.iter().for_each(|&enrolled| row[enrolled] = NOT_ACQUIRED);
@@ -52,7 +58,12 @@ impl<'a> Comparison<'a> {
     }
 
     /// Scores the trial in which the samples have these labels, and times one pass over its distances.
-    pub fn assess(&self, gallery: &[Label], probes: &[Label], progress: Progress<'_>) -> Result<(Assessment, Duration)> {
+    pub fn assess(
+        &self,
+        gallery: &[Label],
+        probes: &[Label],
+        progress: Progress<'_>,
+    ) -> Result<(Assessment, Duration)> {
         let mut compared = 0;
         let mut time = Duration::ZERO;
         let trial = assess(gallery, probes, |rows| {

@@ -98,7 +98,8 @@ impl<'a> Experiment<'a> {
             if role.is_some() { reading.has(row) } else { reading.has_subject(row) }
         };
         let readable = |protocol: &Protocol| {
-            let keep = |(rows, role): (&Vec<usize>, _)| rows.iter().copied().filter(|&row| is_usable(row, role)).collect();
+            let keep =
+                |(rows, role): (&Vec<usize>, _)| rows.iter().copied().filter(|&row| is_usable(row, role)).collect();
             let [train, gallery, probes] = roles(protocol).map(keep);
             Protocol { train, gallery, probes }
         };
@@ -162,7 +163,8 @@ impl<'a> Experiment<'a> {
     /// A protocol's rows as they are in a role. No side means training.
     fn examples(&self, rows: &[usize], role: Option<Side>) -> Result<Examples<'a>> {
         let poses = &self.training.poses;
-        let mut examples = Reading::examples(self.input, rows, self.layout.width(), poses, |row| self.reading(row, role))?;
+        let mut examples =
+            Reading::examples(self.input, rows, self.layout.width(), poses, |row| self.reading(row, role))?;
         if role == Some(Side::Probe) && self.conditions.withhold_poses {
             examples.labels.iter_mut().for_each(|label| label.pose = None);
         }
@@ -188,7 +190,9 @@ impl<'a> Experiment<'a> {
             // Protocols in a row that differ only in their gallery or probes share a model.
             let model = match fitted.take() {
                 Some((rows, model)) if *rows == protocol.train => model,
-                _ => self.fit(&training, &protocol.train, &mut fit_times, job).map_err(|error| error.at(self.input.listing.whole()))?,
+                _ => self
+                    .fit(&training, &protocol.train, &mut fit_times, job)
+                    .map_err(|error| error.at(self.input.listing.whole()))?,
             };
             if method.pose_use().when_encoding {
                 let probes = protocol.probes.iter().filter(|_| !self.conditions.withhold_poses);
@@ -199,7 +203,8 @@ impl<'a> Experiment<'a> {
 
             let start = Instant::now();
             let comparison = Comparison::new(&model, &gallery, &probes, job.progress)?;
-            let [gallery_labels, probe_labels] = [&protocol.gallery, &protocol.probes].map(|rows| self.labels.select(rows));
+            let [gallery_labels, probe_labels] =
+                [&protocol.gallery, &protocol.probes].map(|rows| self.labels.select(rows));
             let encoding = start.elapsed();
             let (trial, comparing) = comparison.assess(&gallery_labels, &probe_labels, job.progress)?;
             match_times.push(encoding + comparing);
@@ -209,8 +214,11 @@ impl<'a> Experiment<'a> {
                 open_set.extend(open_set_trials(&model, &gallery, &probes, job.progress)?);
             }
             if let Some(folder) = scores {
-                let name = if self.protocols.len() == 1 { method.to_string() } else { format!("{method}-{}", split + 1) };
-                scores::export(folder, &name, &self.input.listing, &self.labels, protocol, &|rows| comparison.distances(rows))?;
+                let name =
+                    if self.protocols.len() == 1 { method.to_string() } else { format!("{method}-{}", split + 1) };
+                scores::export(folder, &name, &self.input.listing, &self.labels, protocol, &|rows| {
+                    comparison.distances(rows)
+                })?;
             }
             fitted = Some((&protocol.train, model));
         }
@@ -230,7 +238,11 @@ impl<'a> Experiment<'a> {
         let start = Instant::now();
         let model = training.fit(&self.layout, &examples, job.progress)?;
         times.push(start.elapsed());
-        if training.calibrate { training.with_decisions(model, &self.layout, &examples, job.progress) } else { Ok(model) }
+        if training.calibrate {
+            training.with_decisions(model, &self.layout, &examples, job.progress)
+        } else {
+            Ok(model)
+        }
     }
 }
 

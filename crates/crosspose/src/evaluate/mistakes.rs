@@ -36,6 +36,11 @@ fn thumbnail(input: &Input, row: usize) -> Option<Vec<u8>> {
     let image = input.image(row, None).ok()?;
     let crop = input.listing.records()[row].crop().map(|bounds| image.crop(bounds)).transpose().ok()?;
     let mut png = Cursor::new(Vec::new());
-    crop.as_ref().unwrap_or(&image).resized([THUMBNAIL_SIDE; 2], Filter::Bicubic).to_rgb8().write_to(&mut png, image::ImageFormat::Png).ok()?;
+    crop.as_ref()
+        .unwrap_or(&image)
+        .resized([THUMBNAIL_SIDE; 2], Filter::Bicubic)
+        .to_rgb8()
+        .write_to(&mut png, image::ImageFormat::Png)
+        .ok()?;
     Some(png.into_inner())
 }

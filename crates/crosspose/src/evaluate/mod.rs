@@ -128,7 +128,9 @@ impl Plan {
                  and open-set rates, not in the ranks."
             ));
         } else {
-            evaluation.notes.push("Decisions are counted with each half of the gallery in turn, so that there are strangers.".into());
+            evaluation.notes.push(
+                "Decisions are counted with each half of the gallery in turn, so that there are strangers.".into(),
+            );
         }
         Ok(evaluation)
     }

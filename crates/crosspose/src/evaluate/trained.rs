@@ -19,16 +19,24 @@ impl Model {
     pub fn test(&self, input: &Input, job: &Job<'_>) -> Result<Summary> {
         let untrained = RandomSplits { count: 1, train_share: 0.0, ..RandomSplits::default() };
         let random = if input.listing.has_splits() { RandomSplits::default() } else { untrained };
-        let Protocol { gallery, probes, .. } = Splitting { random, ..Splitting::default() }.protocols(input, self.poses())?.remove(0);
+        let Protocol { gallery, probes, .. } =
+            Splitting { random, ..Splitting::default() }.protocols(input, self.poses())?.remove(0);
         let labels = Labels::new(input, self.poses())?;
         let read = |mut rows: Vec<usize>| {
             let reading = Reading(self.read(input, &rows, Purpose::Study, job)?);
             rows.retain(|&row| reading.has(row));
-            Result::Ok((Reading::examples(input, &rows, self.features().width(), self.poses(), |_| &reading)?, labels.select(&rows)))
+            Result::Ok((
+                Reading::examples(input, &rows, self.features().width(), self.poses(), |_| &reading)?,
+                labels.select(&rows),
+            ))
         };
         let (gallery, gallery_labels) = read(gallery)?;
         let (probes, probe_labels) = read(probes)?;
-        let (trial, _) = Comparison::new(self, &gallery, &probes, job.progress)?.assess(&gallery_labels, &probe_labels, job.progress)?;
+        let (trial, _) = Comparison::new(self, &gallery, &probes, job.progress)?.assess(
+            &gallery_labels,
+            &probe_labels,
+            job.progress,
+        )?;
         let decisions = Decisions::of(&open_set_trials(self, &gallery, &probes, job.progress)?);
         Ok(Summary { decisions, ..Summary::new(self.method.name(), &[trial], &labels.poses) })
     }

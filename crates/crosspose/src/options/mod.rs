@@ -16,6 +16,6 @@
 mod declaration;
 mod values;
 
-pub(crate) use declaration::{declarations_in, schema_of};
 pub use declaration::{Declaration, Declared, Kind, declarations_of};
+pub(crate) use declaration::{declarations_in, schema_of};
 pub use values::Options;

@@ -19,7 +19,8 @@ impl Options {
     pub fn parse(given: impl IntoIterator<Item = (String, Value)>, declared: &[Declaration]) -> Result<Self> {
         let mut values = Map::new();
         for (name, value) in given {
-            let Some(Declaration { kind, key, .. }) = declared.iter().find(|declaration| declaration.name == name) else {
+            let Some(Declaration { kind, key, .. }) = declared.iter().find(|declaration| declaration.name == name)
+            else {
                 return Err(unknown(name, declared));
             };
             if value.is_null() || value.as_array().is_some_and(Vec::is_empty) {
@@ -39,7 +40,8 @@ impl Options {
     pub fn read<T: DeserializeOwned>(&self) -> Result<T> {
         let read = |values| serde_json::from_value::<T>(Value::Object(values));
         read(self.0.clone()).map_err(|error| {
-            let is_at_fault = |(key, value): &(&String, &Value)| read(Map::from_iter([((*key).clone(), (*value).clone())])).is_err();
+            let is_at_fault =
+                |(key, value): &(&String, &Value)| read(Map::from_iter([((*key).clone(), (*value).clone())])).is_err();
             let (name, value) = self.0.iter().find(is_at_fault).map_or(("", &Value::Null), |(key, value)| (key, value));
             Error::invalid_option(name, value, error.to_string().trim_start_matches("expected "))
         })
@@ -72,7 +74,9 @@ impl Kind {
     /// The value in this kind's own JSON form, if it has one.
     fn convert(&self, value: &Value) -> Option<Value> {
         let text = match (self, value) {
-            (Self::List(item), Value::Array(values)) => return values.iter().map(|value| item.convert(value)).collect(),
+            (Self::List(item), Value::Array(values)) => {
+                return values.iter().map(|value| item.convert(value)).collect();
+            }
             (_, Value::String(text)) => text.clone(),
             (_, Value::Number(_) | Value::Bool(_)) => value.to_string(),
             _ => return None,
@@ -83,7 +87,9 @@ impl Kind {
             Self::Count => word.parse::<u64>().ok().map(Value::from),
             Self::Number => word.parse::<f64>().ok().filter(|number| number.is_finite()).map(Value::from),
             Self::Text => Some(text.into()),
-            Self::Choice(words) => words.iter().find(|own| own.replace('_', "-") == word.replace('_', "-")).cloned().map(Value::from),
+            Self::Choice(words) => {
+                words.iter().find(|own| own.replace('_', "-") == word.replace('_', "-")).cloned().map(Value::from)
+            }
             Self::List(item) => {
                 // A size is written as 96x112.
                 let separators: &[char] = if **item == Self::Count { &[',', 'x', 'X'] } else { &[','] };

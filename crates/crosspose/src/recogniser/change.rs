@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crosspose_core::Progress;
+use crosspose_dataset::canonical_name;
 use crosspose_gallery::Writer;
 
 use super::Recogniser;
@@ -11,7 +12,6 @@ use crate::error::Result;
 use crate::identification::{gather_evidence, stranger_templates};
 use crate::job::gallery_progress;
 use crate::model::Model;
-use crate::name::canonical;
 
 /// Up to this many identities, every change gathers the evidence again, since each one then counts and it costs little.
 const SMALL_GALLERY: usize = 64;
@@ -25,7 +25,11 @@ pub(super) struct Change<'a> {
 
 impl Recogniser {
     /// Does all of `work` or none of it, and brings the decision's state up to date in the same commit.
-    pub(super) fn change<T>(&self, progress: Progress<'_>, work: impl FnOnce(&mut Change<'_>) -> Result<T>) -> Result<T> {
+    pub(super) fn change<T>(
+        &self,
+        progress: Progress<'_>,
+        work: impl FnOnce(&mut Change<'_>) -> Result<T>,
+    ) -> Result<T> {
         let storing = gallery_progress(progress, "storing templates");
         let writer = self.gallery.write(&storing)?;
         let model = self.model_of(writer.snapshot())?;
@@ -45,8 +49,8 @@ impl Change<'_> {
     fn make_names_canonical(&mut self) -> Result<()> {
         if !self.state.has_canonical_names {
             for (name, _) in self.writer.snapshot().identities()? {
-                if canonical(&name) != name {
-                    self.writer.rename(&name, &canonical(&name))?;
+                if canonical_name(&name) != name {
+                    self.writer.rename(&name, &canonical_name(&name))?;
                 }
             }
             self.state.has_canonical_names = true;

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crosspose_core::Progress;
+use crosspose_dataset::canonical_name;
 use crosspose_decision::Rule;
 use crosspose_gallery::{Added, Sample};
 use serde::Serialize;
@@ -13,7 +14,7 @@ use super::state::State;
 use crate::answer::whole_pixels;
 use crate::error::{Error, Result};
 use crate::facts::Facts;
-use crate::name::{self, canonical};
+use crate::name;
 use crate::rule::checked;
 
 /// One stored sample, without its values.
@@ -32,7 +33,7 @@ pub struct SampleInfo {
 
 impl SampleInfo {
     pub(crate) fn of(sample: &Sample<'_>) -> Self {
-        let identity = Some(canonical(&sample.identity).into());
+        let identity = Some(canonical_name(&sample.identity).into());
         Self { id: sample.id, identity, source: sample.source.to_string(), bounds: sample.bounds.map(whole_pixels) }
     }
 }
@@ -56,7 +57,7 @@ impl Recogniser {
     pub fn identities(&self) -> Result<BTreeMap<String, usize>> {
         let mut identities = BTreeMap::new();
         for (name, samples) in self.gallery.snapshot()?.identities()? {
-            *identities.entry(canonical(&name).into()).or_default() += samples;
+            *identities.entry(canonical_name(&name).into()).or_default() += samples;
         }
         Ok(identities)
     }
@@ -68,7 +69,10 @@ impl Recogniser {
     ) -> std::result::Result<(), E> {
         let snapshot = self.gallery.snapshot()?;
         snapshot.for_each(|sample| visit(SampleInfo::of(sample)))?;
-        snapshot.strangers()?.iter().try_for_each(|sample| visit(SampleInfo { identity: None, ..SampleInfo::of(sample) }))
+        snapshot
+            .strangers()?
+            .iter()
+            .try_for_each(|sample| visit(SampleInfo { identity: None, ..SampleInfo::of(sample) }))
     }
 
     /// Its size, its rule and its model.
@@ -99,7 +103,7 @@ impl Recogniser {
 
     /// Erases these identities and these samples, with their features. If one of them is not there, nothing is removed.
     pub fn remove(&self, identities: &[impl AsRef<str>], samples: &[u64], progress: Progress<'_>) -> Result<Removal> {
-        let names: Vec<_> = identities.iter().map(|name| canonical(name.as_ref())).collect();
+        let names: Vec<_> = identities.iter().map(|name| canonical_name(name.as_ref())).collect();
         let names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
         self.change(progress, |change| {
             let of_identities = change.writer.snapshot().samples_of(&names)?;
@@ -121,7 +125,7 @@ impl Recogniser {
     /// Gives an identity another name. If that is enrolled, the two are merged.
     pub fn rename(&self, old: &str, new: &str, progress: Progress<'_>) -> Result<Added> {
         let new = name::checked("new", new)?;
-        self.change(progress, |change| Ok(change.writer.rename(&canonical(old), &new)?))
+        self.change(progress, |change| Ok(change.writer.rename(&canonical_name(old), &new)?))
     }
 }
 

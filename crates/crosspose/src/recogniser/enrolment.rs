@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crosspose_core::{Matcher, Progress, Side};
-use crosspose_dataset::Split;
+use crosspose_dataset::{Split, canonical_name};
 use crosspose_gallery::{Added, Counts, Gallery, Problem, Sample};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
@@ -17,7 +17,6 @@ use crate::job::Job;
 use crate::method::Method;
 use crate::model::Model;
 use crate::model_source::ModelSource;
-use crate::name::canonical;
 
 /// Shorter vectors can be equal by chance, so only from this length is an equal one taken for the same sample.
 const MIN_TELLING_FEATURES: usize = 32;
@@ -40,7 +39,12 @@ pub struct Enrolment {
 /// Adds the input's gallery rows, or all of them if it has no splits, to the gallery at `location`: all or none.
 ///
 /// `model` creates the gallery if there is none, and must otherwise suit it.
-pub fn enroll<'a>(location: &Path, model: impl Into<ModelSource<'a>>, input: &Input, job: &Job<'_>) -> Result<Enrolment> {
+pub fn enroll<'a>(
+    location: &Path,
+    model: impl Into<ModelSource<'a>>,
+    input: &Input,
+    job: &Job<'_>,
+) -> Result<Enrolment> {
     let source = model.into();
     let open = |gallery| {
         let recogniser = Recogniser::new(gallery)?.with_networks(job);
@@ -107,7 +111,8 @@ impl Recogniser {
 impl Change<'_> {
     /// A face network gains little from its own gallery, and a model that the user trained is the user's choice.
     fn is_worth_learning(&self, counts: Counts) -> bool {
-        let has_enough = counts.identities >= IDENTITIES_WORTH_LEARNING && counts.samples >= counts.identities + 2 * IDENTITIES_WORTH_LEARNING;
+        let has_enough = counts.identities >= IDENTITIES_WORTH_LEARNING
+            && counts.samples >= counts.identities + 2 * IDENTITIES_WORTH_LEARNING;
         has_enough
             && match self.state.layer {
                 Some(layer) => 2 * counts.samples >= 3 * layer.samples,
@@ -141,7 +146,8 @@ impl<'a> Subjects<'a> {
     fn refuse_second_names(&mut self, job: &Job<'_>) -> Result<()> {
         let features = self.batch.features.rows();
         let digest = |subject: usize| xxh3_64(bytemuck::cast_slice(features.row(subject)));
-        let mut digests: Vec<(u64, usize)> = (0..features.len()).into_par_iter().map(|subject| (digest(subject), subject)).collect();
+        let mut digests: Vec<(u64, usize)> =
+            (0..features.len()).into_par_iter().map(|subject| (digest(subject), subject)).collect();
         digests.par_sort_unstable();
         for equal in digests.chunk_by(|a, b| a.0 == b.0) {
             let first = equal[0].1;
@@ -157,23 +163,34 @@ impl<'a> Subjects<'a> {
     }
 
     fn identity(&self, subject: usize) -> std::borrow::Cow<'a, str> {
-        canonical(self.input.listing.records()[self.batch.rows[subject]].identity.as_deref().unwrap_or_default())
+        canonical_name(self.input.listing.records()[self.batch.rows[subject]].identity.as_deref().unwrap_or_default())
     }
 
     fn refuse(&self, subject: usize, first_name: &str, job: &Job<'_>) -> Result<()> {
-        job.skip(Error::SecondName { identity: first_name.into() }.at(self.input.listing.place(self.batch.rows[subject])))
+        job.skip(
+            Error::SecondName { identity: first_name.into() }.at(self.input.listing.place(self.batch.rows[subject])),
+        )
     }
 
     /// Encodes and adds a range of the subjects. `had_samples` says whether the gallery had any before this change.
-    fn add(&self, range: std::ops::Range<usize>, had_samples: bool, change: &mut Change<'_>, job: &Job<'_>) -> Result<Added> {
+    fn add(
+        &self,
+        range: std::ops::Range<usize>,
+        had_samples: bool,
+        change: &mut Change<'_>,
+        job: &Job<'_>,
+    ) -> Result<Added> {
         let model = &change.model;
         let features = self.batch.features.rows().slice(range.clone());
-        let poses: Vec<Option<f64>> = range.clone().map(|subject| model.pose(self.input, &self.batch, subject)).collect();
+        let poses: Vec<Option<f64>> =
+            range.clone().map(|subject| model.pose(self.input, &self.batch, subject)).collect();
         let templates = model.encoder.templates(Side::Gallery, features, &poses, Progress::SILENT)?;
         let templates = templates.rows();
 
-        let is_telling = features.width() >= MIN_TELLING_FEATURES && model.encoder.template_width(Side::Gallery) >= MIN_TELLING_TEMPLATE;
-        let copies = if had_samples && is_telling { change.writer.snapshot().copies_of(templates)? } else { Vec::new() };
+        let is_telling = features.width() >= MIN_TELLING_FEATURES
+            && model.encoder.template_width(Side::Gallery) >= MIN_TELLING_TEMPLATE;
+        let copies =
+            if had_samples && is_telling { change.writer.snapshot().copies_of(templates)? } else { Vec::new() };
         let mut samples = Vec::with_capacity(range.len());
         for (index, subject) in range.enumerate().filter(|(_, subject)| self.refused.binary_search(subject).is_err()) {
             let identity = self.identity(subject);

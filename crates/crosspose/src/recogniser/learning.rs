@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crosspose_core::{Progress, Rows, Side, Step, Vectors};
-use crosspose_dataset::Split;
+use crosspose_dataset::{Split, canonical_name};
 use crosspose_decision::Quality;
 use crosspose_gallery::{Problem, Sample, Snapshot};
 use serde::Serialize;
@@ -22,7 +22,7 @@ use crate::input::Input;
 use crate::job::Job;
 use crate::model::Model;
 use crate::model_source::untrained;
-use crate::name::{canonical, key};
+use crate::name::key;
 use crate::observation::Observation;
 use crate::training::Training;
 
@@ -62,7 +62,8 @@ impl Recogniser {
     /// compared with the gallery's model on samples that neither has learned from, and the better one is kept. All
     /// templates change in one commit, while searches go on.
     pub fn learn(&self, further: Option<&Input>, job: &Job<'_>) -> Result<Learning> {
-        self.try_to_learn(further, &self.with_own_networks(job)).map_err(|error| at_gallery(error, self.gallery.location()))
+        self.try_to_learn(further, &self.with_own_networks(job))
+            .map_err(|error| at_gallery(error, self.gallery.location()))
     }
 
     fn try_to_learn(&self, further: Option<&Input>, job: &Job<'_>) -> Result<Learning> {
@@ -88,10 +89,15 @@ impl Recogniser {
         let (outcome, replacement) = match validations {
             Some([before, learned]) if learned.is_better_than(&before) => {
                 let model = training.fit(&layout, &examples, job.progress)?;
-                (LearningOutcome::Learned, Some(Arc::new(training.with_decisions(model, &layout, &examples, job.progress)?)))
+                (
+                    LearningOutcome::Learned,
+                    Some(Arc::new(training.with_decisions(model, &layout, &examples, job.progress)?)),
+                )
             }
             _ if must_go => (LearningOutcome::Reverted, Some(baseline)),
-            None if last_seen == 0 => return Err(Error::TooFewToLearn { identities: MIN_IDENTITIES, samples: MIN_PROBES }),
+            None if last_seen == 0 => {
+                return Err(Error::TooFewToLearn { identities: MIN_IDENTITIES, samples: MIN_PROBES });
+            }
             _ => (LearningOutcome::Kept, None),
         };
         if let Some(model) = replacement {
@@ -103,7 +109,14 @@ impl Recogniser {
     }
 
     /// Encodes every sample again. `new` has learned from samples up to `last_sample`, as they were after `removals`.
-    fn replace_model(&self, old: &Model, new: Arc<Model>, last_sample: u64, removals: u64, progress: Progress<'_>) -> Result<()> {
+    fn replace_model(
+        &self,
+        old: &Model,
+        new: Arc<Model>,
+        last_sample: u64,
+        removals: u64,
+        progress: Progress<'_>,
+    ) -> Result<()> {
         self.change(progress, |change| {
             if change.model.fingerprint() != old.fingerprint() {
                 return Err(self.problem(Problem::Replaced));
@@ -184,7 +197,8 @@ impl Pool {
     /// All of a gallery's samples or, of a large one, a fair draw of identities with their first and latest samples.
     fn of_gallery(snapshot: &Snapshot<'_>, model: &Model, progress: Progress<'_>) -> Result<Self> {
         let width = model.features().width();
-        let mut pool = Self { features: Vectors::zeros(0, width), samples: Vec::new(), digests: HashSet::new(), last_id: 0 };
+        let mut pool =
+            Self { features: Vectors::zeros(0, width), samples: Vec::new(), digests: HashSet::new(), last_id: 0 };
         let mut quotas = quotas(snapshot.identities()?, MAX_SAMPLES.min(MAX_VALUES / width));
         let mut done = 0;
         snapshot.for_each(|sample| {
@@ -193,8 +207,9 @@ impl Pool {
             let features = stored_features(sample, model)?;
             pool.last_id = sample.id;
             if quotas.get_mut(sample.identity.as_ref()).is_some_and(Quota::takes_next) {
-                let observation = Observation { quality: Quality::from_values(&sample.quality), ..Observation::default() };
-                let identity = canonical(&sample.identity).into();
+                let observation =
+                    Observation { quality: Quality::from_values(&sample.quality), ..Observation::default() };
+                let identity = canonical_name(&sample.identity).into();
                 pool.add(features, Pooled { id: Some(sample.id), identity, pose: sample.pose, observation });
             }
             Result::Ok(())
@@ -226,7 +241,11 @@ impl Pool {
     }
 
     fn examples(&self) -> Examples<'_> {
-        let labels = self.samples.iter().map(|sample| Example { identity: &sample.identity, pose: sample.pose, observation: sample.observation });
+        let labels = self.samples.iter().map(|sample| Example {
+            identity: &sample.identity,
+            pose: sample.pose,
+            observation: sample.observation,
+        });
         Examples { features: self.features.rows().into(), labels: labels.collect() }
     }
 }

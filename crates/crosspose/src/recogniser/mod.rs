@@ -8,7 +8,6 @@ mod state;
 mod upkeep;
 mod validation;
 
-use std::borrow::Cow;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -105,7 +104,8 @@ impl Recogniser {
     /// Uses a gallery as it was opened. One without an index streams its file for each search, in little memory.
     pub fn new(gallery: Gallery) -> Result<Self> {
         let Job { weights, networks, .. } = Job::default();
-        let recogniser = Self { gallery, weights, networks, model: Latest(None.into()), decisions: Latest(None.into()) };
+        let recogniser =
+            Self { gallery, weights, networks, model: Latest(None.into()), decisions: Latest(None.into()) };
         recogniser.model()?;
         Ok(recogniser)
     }
@@ -153,9 +153,13 @@ impl Recogniser {
 
     /// Does as [`Self::identify`], with options for this call.
     pub fn identify_with(&self, image: &Image, options: &IdentifyOptions) -> Result<Vec<Answer>> {
-        let images = |_| Ok(Cow::Borrowed(image));
-        let job = Job { progress: crosspose_core::Progress::SILENT, weights: self.weights.clone(), skip_broken: None, networks: self.networks.clone() };
-        self.identify_all(&Input::with_images(unlabelled(1), &images), options, &job)
+        let job = Job {
+            progress: crosspose_core::Progress::SILENT,
+            weights: self.weights.clone(),
+            skip_broken: None,
+            networks: self.networks.clone(),
+        };
+        self.identify_all(&Input::with_images(unlabelled(1), image), options, &job)
     }
 
     /// An answer for each subject of the input's probe rows, or of all rows if it has no splits, in input order. An image
@@ -197,14 +201,22 @@ impl Recogniser {
             Ok(DecisionContext { rule: state.rule.unwrap_or(model.rule), evidence, strangers })
         })?;
         let observations = (0..batch.rows.len()).map(|subject| batch.observation(input, subject)).collect();
-        let probes = Probes::encode(model, batch.features.rows(), &model.poses_of(input, batch), observations, job.progress)?;
-        let identifier = Identifier { model, enrolled: snapshot, evidence: &context.evidence, strangers: context.strangers.rows() };
-        identifier.identify(&probes, &IdentifyOptions { rule: options.rule.or(Some(context.rule)), ..*options }, job.progress)
+        let probes =
+            Probes::encode(model, batch.features.rows(), &model.poses_of(input, batch), observations, job.progress)?;
+        let identifier =
+            Identifier { model, enrolled: snapshot, evidence: &context.evidence, strangers: context.strangers.rows() };
+        identifier.identify(
+            &probes,
+            &IdentifyOptions { rule: options.rule.or(Some(context.rule)), ..*options },
+            job.progress,
+        )
     }
 
     fn model_of(&self, snapshot: &Snapshot<'_>) -> Result<Arc<Model>> {
         let schema = snapshot.schema();
-        self.model.get(schema.clone(), Arc::ptr_eq, || Model::from_bytes(&schema.model, Path::new(&redacted(self.gallery.location()))))
+        self.model.get(schema.clone(), Arc::ptr_eq, || {
+            Model::from_bytes(&schema.model, Path::new(&redacted(self.gallery.location())))
+        })
     }
 
     fn with_own_networks<'a>(&self, job: &Job<'a>) -> Job<'a> {

@@ -4,8 +4,7 @@ use std::io;
 use std::path::Path;
 
 use crosspose_core::Progress;
-use crosspose_dataset::NpyWriter;
-use crosspose_eval::spreadsheet_text;
+use crosspose_dataset::{NpyWriter, canonical_name, escape_cell};
 use crosspose_gallery::{Added, Gallery, Problem, Query, Sample, Snapshot};
 use crosspose_search::Euclidean;
 
@@ -13,7 +12,6 @@ use super::Recogniser;
 use crate::enrolled::templates_of;
 use crate::error::{Error, Result};
 use crate::job::gallery_progress;
-use crate::name::canonical;
 use crate::output::Output;
 
 const RECALL_PROBES: usize = 50;
@@ -45,7 +43,7 @@ impl Recogniser {
             let mut added = Added::default();
             let mut batch = Vec::new();
             snapshot.for_each(|sample| {
-                batch.push(Sample { identity: canonical(&sample.identity), ..sample.clone() }.into_owned());
+                batch.push(Sample { identity: canonical_name(&sample.identity), ..sample.clone() }.into_owned());
                 if batch.len() == COPY_BATCH {
                     added += change.writer.add(&std::mem::take(&mut batch))?;
                 }
@@ -74,7 +72,7 @@ impl Recogniser {
             let mut table = csv::Writer::from_writer(out);
             table.write_record(["identity", "source"])?;
             write_samples(&snapshot, |sample| {
-                let cells = [&sample.identity, &sample.source].map(|text| spreadsheet_text(text).into_owned());
+                let cells = [&sample.identity, &sample.source].map(|text| escape_cell(text).into_owned());
                 Ok(table.write_record(cells)?)
             })?;
             table.flush()

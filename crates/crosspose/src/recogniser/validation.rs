@@ -101,6 +101,10 @@ impl Trials {
 
     pub fn validation(&self) -> Validation {
         let Summary { rank1, eer, .. } = Summary::new("", &self.ranks, &[]);
-        Validation { rank1, eer: eer.unwrap_or(0.0), mates_named: mates_named_in_hindsight(&self.decisions, STRANGERS_NAMED) }
+        Validation {
+            rank1,
+            eer: eer.unwrap_or(0.0),
+            mates_named: mates_named_in_hindsight(&self.decisions, STRANGERS_NAMED),
+        }
     }
 }

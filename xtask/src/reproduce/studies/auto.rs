@@ -1,8 +1,8 @@
 //! `auto` against peers whose settings are chosen on the probes, which flatters them on purpose.
 
 use anyhow::Result;
-use crosspose::auto::{Ablation, Lever};
 use crosspose::Method::{self, *};
+use crosspose::auto::{Ablation, Lever};
 use crosspose::core::Vectors;
 use crosspose::dataset::PoseNames;
 use crosspose::eval::{Assessment, Protocol, RandomSplits, Summary};
@@ -117,13 +117,12 @@ impl Set {
         let mut best = [0.0f64; 2];
         for (method, ridge) in [Kissme, Flda].into_iter().flat_map(|method| PEER_RIDGES.map(|ridge| (method, ridge))) {
             for with in [vec![], vec![Lever::UnitLength]] {
-let settings = changed(|own| {
-own.kissme.ridge = Some(ridge);
-own.flda.ridge = Some(ridge);
-own.shared.with = with;
-});
-                let found =
-                    self.summaries(protocols, method, &settings)?;
+                let settings = changed(|own| {
+                    own.kissme.ridge = Some(ridge);
+                    own.flda.ridge = Some(ridge);
+                    own.shared.with = with;
+                });
+                let found = self.summaries(protocols, method, &settings)?;
                 best = [0, 1].map(|resolution| best[resolution].max(100.0 * found[resolution].rank1));
             }
         }

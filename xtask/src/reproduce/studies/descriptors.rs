@@ -1,8 +1,8 @@
 //! Accuracy, size and speed against the number of subspaces.
 
 use anyhow::Result;
-use crosspose_benches::Matching;
 use crosspose::Method;
+use crosspose_benches::Matching;
 
 use super::scface::{Scface, grid_blocks};
 use super::{if_present, label};
@@ -25,11 +25,11 @@ pub fn accuracy(title: &str, trial: &Option<Trial<'_>>, poses: usize) -> Result<
             intermediates
                 .iter()
                 .map(|&between| {
-    let mut settings = grid_blocks();
-    settings.adpr.intermediates = between;
-    settings.dpfd.intermediates = between;
-    trial.rank1(method, &settings)
-})
+                    let mut settings = grid_blocks();
+                    settings.adpr.intermediates = between;
+                    settings.dpfd.intermediates = between;
+                    trial.rank1(method, &settings)
+                })
                 .collect()
         };
         grid.push(label(method), &if_present(trial, measure)?, &[]);

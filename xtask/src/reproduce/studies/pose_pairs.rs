@@ -103,7 +103,9 @@ impl<'a> Measured<'a> {
         self.matrix(|cell, Protocol { gallery, probes, .. }| {
             let model =
                 prepared.fit_pair(self.poses[cell % self.poses.len()], self.poses[cell / self.poses.len()])?.model;
-            let encode = |rows, side| anyhow::Ok(model.encode(side, Samples::new(experiment.features(rows, Some(side))?.rows()))?);
+            let encode = |rows, side| {
+                anyhow::Ok(model.encode(side, Samples::new(experiment.features(rows, Some(side))?.rows()))?)
+            };
             let distances = model.distances(&encode(probes, Side::Probe)?, &encode(gallery, Side::Gallery)?)?;
             let label = |&row: &usize| Label { identity: first_row_of(records, row), pose: None };
             let [gallery, probes] = [gallery, probes].map(|rows| rows.iter().map(label).collect::<Vec<_>>());

@@ -1,14 +1,14 @@
 //! Both papers' designs, and every method, on the real sets that come with a manifest.
 
+use crate::reproduce::trial::changed;
 use anyhow::Result;
 use crosspose::Method::{self, *};
+use crosspose::aam::Solver;
 use crosspose::core::Vectors;
 use crosspose::dataset::{Listing, PoseNames, Split, VectorFile, VectorOptions};
 use crosspose::eval::Protocol;
 use crosspose::evaluate::Splitting;
-use crosspose::aam::Solver;
 use crosspose::{FeatureChoice, Input, Job, Settings};
-use crate::reproduce::trial::changed;
 
 use super::pose_pairs::{self, PosePairs, Published};
 use super::scface::grid_blocks;
@@ -96,7 +96,11 @@ pub fn ablations(sources: &Sources, section: &mut Section) -> Result<()> {
         ("ADPR with concatenated sets", Adpr, changed(|own| own.adpr.concatenate = true)),
         ("AAM", Aam, usual()),
         ("AAM without the manifold term", Aam, changed(|own| own.aam.manifold = false)),
-        ("AAM without the compactness term", Aam, changed(|own| own.aam = crosspose::aam::Aam { alpha: 0.0, score_alpha: 0.0, ..own.aam })),
+        (
+            "AAM without the compactness term",
+            Aam,
+            changed(|own| own.aam = crosspose::aam::Aam { alpha: 0.0, score_alpha: 0.0, ..own.aam }),
+        ),
         ("AAM with the paper's alpha of 0.1 in recognition", Aam, changed(|own| own.aam.score_alpha = 0.1)),
         ("AAM without unit length", Aam, changed(|own| own.aam.unit_length = false)),
         ("AAM, whitened", Aam, changed(|own| own.aam.solver = Solver::Whitened)),
