@@ -73,32 +73,6 @@ impl<'a> Writer<'a> {
         self.step(|writer| writer.add_reporting(samples, true))
     }
 
-    /// Adds all that another gallery holds, in its order. Strangers are added, but not counted in the result. Fails
-    /// with [`Problem::OtherModel`] unless the two have the same fingerprint or the same model.
-    pub fn add_all(&mut self, other: &Snapshot<'_>) -> Result<Added> {
-        let location = self.view.location;
-        self.guarded(|writer| {
-            let (ours, theirs) = (writer.schema(), other.schema());
-            if ours.width != theirs.width || (ours.fingerprint != theirs.fingerprint && ours.model != theirs.model) {
-                return Err(Problem::OtherModel).with_context(location);
-            }
-            let mut added = Added::default();
-            let mut done = 0;
-            other.for_each_batch(|entries| {
-                for run in entries.chunk_by(|a, b| a.stranger == b.stranger) {
-                    let samples = other.whole_samples(run).with_context(other.location)?;
-                    let added_now = writer.add_batch(&samples, run[0].stranger).with_context(location)?;
-                    if !run[0].stranger {
-                        added += added_now;
-                    }
-                }
-                done += entries.len();
-                report(writer.progress, Step::Working { done, total: other.total() }).with_context(location)
-            })?;
-            Ok(added)
-        })
-    }
-
     /// Removes identities, all of which must be enrolled, and returns the number of their samples. A name whose
     /// removal ended in [`Problem::NotErased`] or was killed may be given again.
     pub fn remove_identities(&mut self, identities: &[impl AsRef<str>]) -> Result<usize> {

@@ -30,6 +30,8 @@ use crate::store::{Address, Filter, Header, Transaction, sorted_set};
 /// on batches that stay in cache; many lose less to the start of each batch.
 const BATCH_VALUES: usize = 1 << 16;
 const LARGEST_BATCH: usize = 1 << 23;
+/// A search in memory reports its progress after about this many scans of a segment by a probe.
+const SCANS_PER_REPORT: usize = 256;
 
 /// The file's contents are not trusted, and SQLite may open no file of its own.
 const SETTINGS: &str = "PRAGMA cell_size_check = ON; PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY";
@@ -307,9 +309,11 @@ impl Transaction for FileTransaction<'_> {
                 Some(segments) => segments,
                 None => index.load_segments(self.connection()?, contents_id, width, samples)?,
             };
-            for segment in segments.iter() {
-                threads.run(|| search.scan_index(&segment.index));
-                advance(segment.index.rows().len())?;
+            for group in segments.chunks(SCANS_PER_REPORT.div_ceil(query.probes.len().max(1))) {
+                let mut scan_group = || group.iter().for_each(|segment| search.scan_index(&segment.index));
+                // Within a scope the threads stay awake from one segment to the next.
+                threads.run(|| if group.len() > 1 { rayon::scope(|_| scan_group()) } else { scan_group() });
+                advance(group.iter().map(|segment| segment.index.rows().len()).sum())?;
             }
         } else {
             let batch_values = (BATCH_VALUES * query.probes.len()).min(LARGEST_BATCH);

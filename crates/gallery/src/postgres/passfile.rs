@@ -1,6 +1,6 @@
 //! libpq's password file, whose lines are `host:port:database:user:password`.
 
-use super::settings::{Endpoint, Settings};
+use super::settings::{Endpoint, Settings, is_private};
 use crate::error::StoreResult;
 
 /// The password from the URL or the environment, or else from the first line of the password file that matches.
@@ -8,7 +8,7 @@ pub(super) fn password(settings: &Settings, endpoint: &Endpoint) -> StoreResult<
     if let Some(password) = settings.get("password") {
         return Ok(Some(password.into()));
     }
-    let Some(file) = settings.file("passfile", ".pgpass").filter(|file| is_private(file)) else { return Ok(None) };
+    let Some(file) = settings.file("passfile", ".pgpass").filter(|file| is_private(file, 0)) else { return Ok(None) };
     let wanted = [endpoint.passfile_host().into(), endpoint.port.to_string(), settings.dbname()?, settings.user()?];
     let matching_password = |line: &str| {
         let mut fields = split_fields(line).into_iter();
@@ -17,18 +17,6 @@ pub(super) fn password(settings: &Settings, endpoint: &Endpoint) -> StoreResult<
     };
     let contents = std::fs::read(file).unwrap_or_default();
     Ok(String::from_utf8_lossy(&contents).lines().find_map(matching_password))
-}
-
-/// Whether this is a file that only its owner can use. libpq ignores any other.
-#[cfg(unix)]
-fn is_private(file: &std::path::Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
-    file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.mode() & 0o077 == 0)
-}
-
-#[cfg(not(unix))]
-fn is_private(file: &std::path::Path) -> bool {
-    file.is_file()
 }
 
 /// Splits at colons. A backslash takes the next character as it is.

@@ -163,14 +163,15 @@ impl Searcher<'_> {
             if digest(&template) != row.try_get::<_, i64>(1)? {
                 return Err(Problem::damaged("a template does not match its checksum"));
             }
-            let (key, distance, is_used) = (row.try_get(0)?, row.try_get(3)?, row.try_get(4)?);
+            let (key, distance, is_used) = (row.try_get(0)?, row.try_get(3)?, row.try_get(5)?);
             candidates.push(Candidate { key, template, distance, is_used });
         }
         candidates.sort_by(|a, b| a.distance.total_cmp(&b.distance));
         Ok(candidates)
     }
 
-    /// Each shard gets a query of its own, since PostgreSQL sends no limit through a partitioned table.
+    /// Each shard gets a query of its own, since PostgreSQL sends no limit through a partitioned table. The shards
+    /// work at the same time only if the outer query takes every column of theirs, in the same order.
     fn select_nearest(&self, limit: usize, approximate: bool) -> StoreResult<String> {
         let width = self.width;
         let (distance, has_width) = if approximate {
@@ -182,17 +183,17 @@ impl Searcher<'_> {
         };
         let select_from = |table| {
             format!(
-                "(SELECT key, digest, template, {distance} AS distance FROM {table}
+                "(SELECT key, digest, template, {distance} AS distance, seal FROM {table}
                   WHERE {has_width} AND key <> ALL ($2) ORDER BY distance LIMIT {limit})"
             )
         };
         let selects: Vec<String> = partitions(self.shards).into_iter().map(select_from).collect();
         let is_used = match self.version {
-            1 => "true",
+            1 => "seal <> 0",
             _ => "(SELECT true FROM samples WHERE (key, digest) = (t.key, t.digest) AND NOT stranger LIMIT 1) IS TRUE",
         };
         Ok(format!(
-            "SELECT key, digest, template::real[], distance, {is_used} FROM ({}) t",
+            "SELECT key, digest, template::real[], distance, seal, {is_used} FROM ({}) t",
             selects.join(" UNION ALL ")
         ))
     }

@@ -166,6 +166,21 @@ impl Settings {
     }
 }
 
+/// Whether this is a file that only its owner can use, as libpq asks of one that holds a secret. A file of root's may
+/// also have the permission bits `allowed_for_root`.
+#[cfg(unix)]
+pub(super) fn is_private(file: &Path, allowed_for_root: u32) -> bool {
+    use std::os::unix::fs::MetadataExt;
+    let Ok(metadata) = file.metadata() else { return false };
+    let allowed = if metadata.uid() == 0 { allowed_for_root } else { 0 };
+    metadata.is_file() && metadata.mode() & 0o077 & !allowed == 0
+}
+
+#[cfg(not(unix))]
+pub(super) fn is_private(file: &Path, _: u32) -> bool {
+    file.is_file()
+}
+
 fn default_host(port: u16) -> &'static str {
     let has_socket = |folder: &&str| Path::new(folder).join(format!(".s.PGSQL.{port}")).exists();
     SOCKET_FOLDERS.into_iter().find(has_socket).unwrap_or("localhost")

@@ -14,7 +14,8 @@ use crate::location::{is_database, redacted};
 const MODEL_TABLE: &str = "CREATE TABLE model (
     version integer NOT NULL, width integer NOT NULL, checksum bigint NOT NULL, bytes bytea NOT NULL)";
 
-/// Format 2 has kept these columns, since a migration cannot change the shards. It leaves `seal` and `source` blank.
+/// Format 2 has kept these columns, since a migration cannot change the shards. It leaves `source` empty, and
+/// `seal` 0. A gallery of format 1 has such a row only from a migration that failed after a shard had committed.
 const TEMPLATE_COLUMNS: &str = "key bigint NOT NULL, digest bigint NOT NULL, seal bigint NOT NULL,
     identity text NOT NULL, source text NOT NULL, template vector NOT NULL";
 
@@ -38,7 +39,8 @@ const FORMAT2_TABLES: &str = "
 /// The new tables get the owner and the grants of `templates`.
 const MIGRATION: &str = "
     INSERT INTO samples
-    SELECT row_number() OVER (ORDER BY key, digest), key, digest, seal, identity, source, '', false, '' FROM templates;
+    SELECT row_number() OVER (ORDER BY key, digest), key, digest, seal, identity, source, '', false, ''
+    FROM templates WHERE seal <> 0;
     ANALYZE samples;
     CREATE FUNCTION refuse_format1() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
         IF current_setting('crosspose.format', true) = '2' THEN RETURN NULL; END IF;

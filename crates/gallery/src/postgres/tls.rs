@@ -5,18 +5,20 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{WebPkiServerVerifier, verify_server_name};
-use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature_with_raw_key};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use x509_cert::Certificate;
-use x509_cert::der::Decode;
 use x509_cert::der::oid::db::rfc4519::COMMON_NAME;
+use x509_cert::der::{Decode, Encode};
 use x509_cert::ext::pkix::SubjectAltName;
 
-use super::settings::Settings;
+use super::settings::{Settings, is_private};
 use crate::error::{Problem, StoreResult};
+
+const GROUP_READ: u32 = 0o040;
 
 /// The TLS configuration for these settings. It reads the files that they name.
 pub(super) fn client_config(settings: &Settings) -> StoreResult<ClientConfig> {
@@ -35,7 +37,8 @@ pub(super) fn client_config(settings: &Settings) -> StoreResult<ClientConfig> {
     let Some(certificate) = existing_file(settings, "sslcert", "postgresql.crt") else {
         return Ok(builder.with_no_client_auth());
     };
-    let key = existing_file(settings, "sslkey", "postgresql.key").ok_or_else(|| unusable("sslkey", "no such file"))?;
+    let key = existing_file(settings, "sslkey", "postgresql.key").filter(|file| is_private(file, GROUP_READ));
+    let key = key.ok_or_else(|| unusable("sslkey", "it must be a file that only its owner can read"))?;
     let key = PrivateKeyDer::from_pem_file(key).map_err(|error| unusable("sslkey", error))?;
     builder.with_client_auth_cert(read_pem(&certificate, "sslcert")?, key).map_err(|error| unusable("sslcert", error))
 }
@@ -150,7 +153,12 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
-        verify_tls13_signature(message, certificate, signature, &self.provider.signature_verification_algorithms)
+        // By its key alone, a certificate of X.509 version 1 serves too.
+        let key = Certificate::from_der(certificate)
+            .and_then(|certificate| certificate.tbs_certificate.subject_public_key_info.to_der())
+            .map_err(|_| CertificateError::BadEncoding)?;
+        let algorithms = &self.provider.signature_verification_algorithms;
+        verify_tls13_signature_with_raw_key(message, &key.into(), signature, algorithms)
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {

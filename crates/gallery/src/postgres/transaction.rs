@@ -251,7 +251,7 @@ impl Transaction for DatabaseTransaction<'_> {
     }
 
     fn format1_addresses(&self) -> StoreResult<Vec<Address>> {
-        let rows = self.session.query("SELECT key, digest FROM templates ORDER BY key, digest", &[])?;
+        let rows = self.session.query("SELECT key, digest FROM templates WHERE seal <> 0 ORDER BY key, digest", &[])?;
         rows.iter().map(read_address).collect()
     }
 

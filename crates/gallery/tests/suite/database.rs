@@ -343,6 +343,10 @@ fn format1_is_read_unwritten_and_migrated_by_the_first_change() {
     assert_eq!(census(&sharded).len(), 6);
     server.sql("INSERT INTO crosspose_sharded.templates SELECT * FROM kept");
 
+    // A shard has committed its part of a first change, and the coordinator has not.
+    let digest = xxh3_64([24.0f32, 1.0, -24.0, 0.0].map(f32::to_le_bytes).as_flattened()).cast_signed();
+    server.sql(&format!("INSERT INTO crosspose_sharded.templates VALUES (1, {digest}, 0, 'x', '', '[24,1,-24,0]')"));
+
     for location in [&url, &named(&url, "sharded")] {
         crate::format1::assert_migrates(location.as_ref());
     }

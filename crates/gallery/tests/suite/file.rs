@@ -12,29 +12,28 @@ use crate::support::*;
 
 #[test]
 fn what_is_removed_leaves_no_trace_in_the_bytes() {
-    let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("g");
-    let gallery = Gallery::create(&file, &schema(40), &[], &[]).unwrap();
     let mut random = ChaCha8Rng::seed_from_u64(1);
-    let mut names: Vec<String> = Vec::new();
-    // Interleaved samples of many sizes make SQLite move rows between pages, as the pages fill and empty.
-    for round in 0..4 {
-        let new: Vec<_> = (0..25).map(|number| format!("person-{round}-{number}.")).collect();
-        let mut batch: Vec<_> = new.iter().flat_map(|name| samples(name, random.random_range(1..30), 40)).collect();
+    let names: Vec<_> = (0..20).map(|number| format!("person{number}.")).collect();
+    for _ in 0..3 {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("g");
+        let gallery = Gallery::create(&file, &schema(4), &[], &[]).unwrap();
+        // Interleaved rows of many sizes make SQLite move them within their pages, as the pages empty.
+        let mut batch: Vec<_> = names.iter().flat_map(|name| samples(name, 25, 4)).collect();
         batch.shuffle(&mut random);
+        for sample in &mut batch {
+            sample.source = sample.identity.repeat(random.random_range(1..270)).into();
+        }
         let mut writer = gallery.write(SILENT).unwrap();
         writer.add(&batch).unwrap();
         writer.commit().unwrap();
-        names.extend(new);
-        names.shuffle(&mut random);
-        for name in names.split_off(names.len() - 20) {
-            assert!(has_trace_of(&name, &file));
-            gallery.remove(&[&name]).unwrap();
-            assert!(!has_trace_of(&name, &file), "{name}");
+        for name in &names {
+            assert!(has_trace_of(name, &file));
+            gallery.remove(&[name]).unwrap();
+            assert!(!has_trace_of(name, &file), "{name}");
         }
+        assert!(census(&gallery).is_empty() && files_in(&folder) == ["g"]);
     }
-    assert_eq!(census(&gallery).len(), 20);
-    assert_eq!(files_in(&folder), ["g"]);
 }
 
 #[test]
@@ -142,6 +141,24 @@ fn threads_share_one_gallery() {
         }
     });
     assert_eq!(census(gallery).len(), 40);
+}
+
+#[test]
+fn an_index_of_several_segments_follows_another_handle() {
+    let (_folder, file, gallery) = new_file();
+    let service = open(&file).with_index();
+    let mut writer = gallery.write(SILENT).unwrap();
+    // A segment holds about 8,400 of these.
+    for name in ["ada", "bo", "cy"] {
+        writer.add(&samples(name, 4400, WIDTH)).unwrap();
+    }
+    writer.commit().unwrap();
+    let found = || search_all(&service.snapshot().unwrap()).unwrap();
+    assert_eq!(found(), census_of(&[("ada", 4400), ("bo", 4400), ("cy", 4400)]));
+    add(&gallery, "di", 1).unwrap();
+    assert_eq!(found().len(), 4);
+    gallery.remove(&["ada", "bo"]).unwrap();
+    assert_eq!(found(), census_of(&[("cy", 4400), ("di", 1)]));
 }
 
 #[test]

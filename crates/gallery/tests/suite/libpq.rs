@@ -68,6 +68,21 @@ fn tls_gives_the_outcome_of_psql() {
         assert!((4..urls.len() - 10).contains(&count_accepted(&server, &system, &urls)));
     }
 
+    // A key that others can read, and a certificate that is revoked.
+    std::fs::set_permissions(server.path("client.key"), PermissionsExt::from_mode(0o644)).unwrap();
+    let by_certificate = url("by_certificate", "localhost", &format!("sslmode=require&{client}"));
+    assert_eq!(count_accepted(&server, &[], &[by_certificate]), 0);
+    server.write("ca.cnf", "[ca]\ndefault_ca=a\n[a]\ndatabase=index\ncrlnumber=number\ndefault_md=sha256\n");
+    server.write("index", "");
+    server.write("number", "01\n");
+    for (revoked, accepted) in [("client.crt", 1), ("named.crt", 0)] {
+        for action in [&format!("-revoke {revoked}"), "-gencrl -crldays 1 -out ca.crl"] {
+            server.run("openssl", &format!("ca -config ca.cnf -cert ca.crt -keyfile ca.key {action}"));
+        }
+        let keys = format!("sslmode=verify-ca&{}&sslcrl={}", root("ca"), server.path("ca.crl"));
+        assert_eq!(count_accepted(&server, &[], &[url("tls_only", "localhost", &keys)]), accepted);
+    }
+
     // The root in the home folder, and the variables, count as the URL's keys do.
     let urls = ["", "sslmode=require"].map(|keys| url("tls_only", "localhost", keys));
     assert_eq!(count_accepted(&server, &[("PGSSLMODE", "verify-full")], &urls), 1);
@@ -76,6 +91,14 @@ fn tls_gives_the_outcome_of_psql() {
     std::fs::create_dir(server.path(".postgresql")).unwrap();
     for (name, accepted) in [("other.crt", 0), ("ca.crt", 2)] {
         std::fs::copy(server.path(name), server.path(".postgresql/root.crt")).unwrap();
+        assert_eq!(count_accepted(&server, &[], &urls), accepted);
+    }
+
+    server.certify("expired", "localhost", "-not_before 20200101000000Z -not_after 20200102000000Z");
+    server.certify("version1", "localhost", "-x509v1 -config /dev/null");
+    for (name, accepted) in [("expired", 1), ("version1", 2)] {
+        server.use_certificate(name);
+        let urls = ["missing", name].map(|name| url("tls_only", "localhost", &root(name)));
         assert_eq!(count_accepted(&server, &[], &urls), accepted);
     }
 }

@@ -72,7 +72,7 @@ impl Server {
         command
     }
 
-    fn run(&self, name: &str, arguments: &str) {
+    pub fn run(&self, name: &str, arguments: &str) {
         let output = self.command(&program(name)).args(arguments.split_whitespace()).output().unwrap();
         assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
     }
