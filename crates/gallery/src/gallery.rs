@@ -15,6 +15,8 @@ use crate::writer::Writer;
 ///
 /// Any number of threads may use it at once, and so may a forked child. Between calls it holds no file open and no
 /// lock, so each snapshot and each change finds whichever gallery is then at the location.
+///
+/// Every call blocks. For a database it must not be made, nor the gallery dropped, within an asynchronous task.
 pub struct Gallery {
     location: PathBuf,
     store: Box<dyn Store>,
