@@ -1,12 +1,13 @@
 //! Teaching a model how strangers score, on identities that neither its fit nor its choice of weights saw.
 
-use crosspose_core::{Progress, Side, Step, Vectors};
+use crosspose_core::{Progress, Side, Step};
 use crosspose_decision::{Cohort, HeldOutGaps, References, Rule};
 use crosspose_eval::NamingRates;
 
 use crate::error::{Error, Result};
 use crate::examples::{Examples, evenly_spaced};
 use crate::model::Model;
+use crate::name::key;
 use crate::open_set::open_set_trials;
 
 const FOLDS: usize = 3;
@@ -34,11 +35,13 @@ impl Model {
 /// Keeps templates of the training identities in the model, as rivals to those that will be enrolled.
 pub(crate) fn keep_cohort(model: &mut Model, examples: &Examples<'_>) -> Result<()> {
     let mut identities = examples.by_identity();
+    if model.method.learns() {
+        model.calibration.trained = identities.iter().map(|rows| key(examples.labels[rows[0]].identity)).collect();
+    }
     identities.truncate(Cohort::MAX_IDENTITIES);
     let depth = Cohort::MAX_TEMPLATES / identities.len().max(1);
-    let members = examples.select(&identities.iter().flat_map(|rows| evenly_spaced(rows, depth)).collect::<Vec<_>>());
-    let templates = plain_templates(model, &members)?;
-    model.calibration.cohort = Cohort::new(References { templates: templates.rows(), keys: &members.keys() });
+    let members: Vec<usize> = identities.iter().flat_map(|rows| evenly_spaced(rows, depth)).collect();
+    model.calibration.cohort = Cohort::new(&references(model, &examples.select(&members))?);
     model.calibration.quality =
         identities.iter().filter_map(|rows| examples.labels[rows[0]].observation.quality).collect();
     Ok(())
@@ -63,16 +66,12 @@ pub(crate) fn calibrate(
         })?;
         keep_cohort(&mut own, &train)?;
 
-        let firsts = |identities: &[Vec<usize>]| identities.iter().map(|rows| rows[0]).collect::<Vec<_>>();
-        let references = examples.select(&[firsts(&fold.held_out), firsts(&fold.train)].concat());
-        let probes = examples.select(&fold.held_out.iter().flat_map(|rows| &rows[1..]).copied().collect::<Vec<_>>());
-        gaps.add(
-            own.encoder.plain_distance(),
-            References { templates: plain_templates(&own, &references)?.rows(), keys: &references.keys() },
-            fold.held_out.len(),
-            References { templates: plain_templates(&own, &probes)?.rows(), keys: &probes.keys() },
-        );
-        fitted.push((own, examples.select(&firsts(&fold.held_out)), probes));
+        let held_out = references(&own, &examples.select(&fold.held_out.concat()))?;
+        gaps.add(own.encoder.plain_distance(), &held_out, &references(&own, &train)?);
+
+        let gallery: Vec<usize> = fold.held_out.iter().map(|rows| rows[0]).collect();
+        let probes: Vec<usize> = fold.held_out.iter().flat_map(|rows| &rows[1..]).copied().collect();
+        fitted.push((own, examples.select(&gallery), examples.select(&probes)));
     }
     let mut trials = Vec::new();
     for (mut own, gallery, probes) in fitted {
@@ -116,8 +115,9 @@ fn folds(examples: &Examples<'_>) -> Vec<Fold> {
     if with_probes < MIN_IDENTITIES { Vec::new() } else { (0..FOLDS).map(fold).collect() }
 }
 
-fn plain_templates(model: &Model, examples: &Examples<'_>) -> Result<Vectors> {
+/// The plain templates of examples in which each identity's are consecutive.
+fn references(model: &Model, examples: &Examples<'_>) -> Result<References> {
     let poses = examples.poses(model.encoder.estimates_poses);
     let templates = model.encoder.templates(Side::Gallery, examples.features.rows(), &poses, Progress::SILENT)?;
-    Ok(model.encoder.plain(templates.rows()).into_owned())
+    Ok(References { templates: model.encoder.plain(templates.rows()).into_owned(), keys: examples.keys() })
 }

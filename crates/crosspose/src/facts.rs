@@ -45,6 +45,7 @@ impl Facts {
         for setting in &model.report.settings {
             self.add(&setting.name, json!(setting.value));
         }
+        self.add("fingerprint", format!("{:016x}", model.fingerprint()));
         self.add("model format", MODEL_FORMAT_VERSION);
     }
 

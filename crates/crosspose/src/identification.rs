@@ -19,6 +19,8 @@ use crate::observation::Observation;
 
 /// Where a model does not rank by its plain distance, this many of the best identities are compared by that.
 const SHORTLIST: usize = 3;
+/// Evidence is gathered from this many identities at least, however many templates they have.
+const MIN_REFERENCE_IDENTITIES: usize = 64;
 /// Probes whose candidates' samples are read at once.
 const PROBES_PER_STEP: usize = 256;
 /// A template is a copy of another within this share of its squared length, which allows for another machine's rounding.
@@ -75,11 +77,16 @@ pub(crate) fn stranger_templates(model: &Model, enrolled: &dyn Enrolled) -> Resu
 
 /// Learns from a gallery how strangers score against it.
 pub(crate) fn gather_evidence(model: &Model, enrolled: &dyn Enrolled, strangers: Rows<'_>) -> Result<Evidence> {
-    let samples = enrolled.first_samples(Scorer::MAX_REFERENCES)?;
-    let keys: Vec<u64> = samples.iter().map(|sample| key(&sample.identity)).collect();
+    let counts = enrolled.counts();
+    let depth = counts.samples.div_ceil(counts.identities.max(1)).max(1);
+    let mut samples = enrolled.first_samples((Scorer::MAX_REFERENCES / depth).max(MIN_REFERENCE_IDENTITIES))?;
     let quality: Vec<Quality> = samples.iter().filter_map(|sample| Quality::from_values(&sample.quality)).collect();
-    let templates = plain_templates(model, &samples);
-    Ok(model.scorer().gather(References { templates: templates.rows(), keys: &keys }, &quality, strangers))
+    if depth > 1 {
+        let names: Vec<&str> = samples.iter().map(|sample| sample.identity.as_ref()).collect();
+        samples = enrolled.samples_of(&names)?.concat();
+    }
+    let keys = samples.iter().map(|sample| key(&sample.identity)).collect();
+    Ok(model.scorer().gather(&References { templates: plain_templates(model, &samples), keys }, &quality, strangers))
 }
 
 fn plain_templates(model: &Model, samples: &[Sample<'_>]) -> Vectors {

@@ -1,6 +1,6 @@
 //! Version 1 of the model format, and its migration.
 
-use crosspose_core::{Projection, Report, Value};
+use crosspose_core::{CowRows, Projection, Report, Value};
 use crosspose_dataset::PoseNames;
 use crosspose_decision::{Cohort, References, Rule};
 use serde::Deserialize;
@@ -32,8 +32,8 @@ impl From<ModelFormat1> for Model {
         // The samples that `auto` keeps for its score normalisation also serve decisions. Their names were not kept.
         let cohort = match &learned {
             Learned::Auto(model) => model.cohort().and_then(|(templates, identities)| {
-                let keys: Vec<u64> = identities.iter().map(|&identity| identity as u64).collect();
-                Cohort::new(References { templates, keys: &keys })
+                let keys = identities.iter().map(|&identity| identity as u64).collect();
+                Cohort::new(&References { templates: CowRows::from(templates).into_owned(), keys })
             }),
             _ => None,
         };
@@ -44,6 +44,7 @@ impl From<ModelFormat1> for Model {
         let encoder = Encoder { features, poses, estimates_poses: false, layer, metric: Metric::Distance };
         let mut model = Self::new(method, encoder, report);
         model.rule = decision.rule.unwrap_or_default();
+        model.calibration.trained = cohort.iter().flat_map(|cohort| cohort.keys()).copied().collect();
         model.calibration.cohort = cohort;
         model
     }

@@ -4,34 +4,58 @@ use crosspose_search::Distance;
 use serde::{Deserialize, Serialize};
 
 use crate::cohort::Cohort;
-use crate::gap::{References, stranger_gaps};
 use crate::quality::Quality;
+use crate::references::References;
+
+/// Gaps are measured with one template of each identity, and with this many. More change them little further.
+pub(crate) const MAX_DEPTH: usize = 4;
 
 /// What a model brings to a decision. The default, which knows nothing, is that of a model with no training.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Calibration {
-    /// Templates of training identities.
+    /// Templates of some training identities.
     pub cohort: Option<Cohort>,
+    /// The keys of all the identities that the model was fitted to, in rising order.
+    pub trained: Vec<u64>,
     /// Gaps of identities that were held out of the fit.
     pub held_out: HeldOutGaps,
     /// The quality of some training pictures of the kind that is enrolled.
     pub quality: Vec<Quality>,
 }
 
-/// The gaps of identities that a model never saw, when they are searched as strangers.
+/// How strangers' gaps compare with the gaps that a gallery can measure among its own templates.
 ///
-/// A gallery can measure the gaps of its own pictures, but probes are often another kind of picture, such as profiles.
-/// These searches tell how the gaps of the two kinds compare.
+/// The two differ for two reasons. Probes are often another kind of picture, such as profiles. And a fit spreads the
+/// identities that it trains on evenly, so their own gaps are small, although a stranger may be very near one of them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct HeldOutGaps {
-    references: Mean,
-    probes: Mean,
+    /// In a gallery of identities that did not train.
+    pub(crate) unseen: GapsByDepth,
+    /// In a gallery of identities that trained.
+    pub(crate) trained: GapsByDepth,
+}
+
+/// With one template of each identity, and with [`MAX_DEPTH`].
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct GapsByDepth([Gaps; 2]);
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+struct Gaps {
+    templates: Mean,
+    strangers: Mean,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 struct Mean {
     sum: f64,
     count: usize,
+}
+
+/// The mean gaps of a gallery's own templates and of strangers.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct MeanGaps {
+    pub templates: f64,
+    pub strangers: f64,
 }
 
 impl Mean {
@@ -46,27 +70,32 @@ impl Mean {
     }
 }
 
+impl GapsByDepth {
+    /// For a gallery with `depth` templates of each identity on average. None if nothing was measured.
+    pub fn at(self, depth: f64) -> Option<MeanGaps> {
+        let share = (depth - 1.0) / (MAX_DEPTH - 1) as f64;
+        let between = |shallow: Mean, deep: Mean| Some((1.0 - share) * shallow.value()? + share * deep.value()?);
+        let [shallow, deep] = self.0;
+        Some(MeanGaps {
+            templates: between(shallow.templates, deep.templates)?,
+            strangers: between(shallow.strangers, deep.strangers)?,
+        })
+    }
+}
+
 impl HeldOutGaps {
-    /// Adds one fold's searches, all encoded by that fold's model. `references` has one template of each identity: first
-    /// those of the `held_out` identities, and then those that trained. `probes` are the held-out identities' others.
-    pub fn add(
-        &mut self,
-        distance: &dyn Distance,
-        references: References<'_>,
-        held_out: usize,
-        probes: References<'_>,
-    ) {
-        self.references.add(&stranger_gaps(distance, references.first(held_out), references));
-        self.probes.add(&stranger_gaps(distance, probes, references));
-    }
-
-    /// The mean gap of references, if any were searched.
-    pub(crate) fn of_references(&self) -> Option<f64> {
-        self.references.value()
-    }
-
-    /// The mean gap of probes over that of references, if both were searched.
-    pub(crate) fn probe_ratio(&self) -> Option<f64> {
-        Some(self.probes.value()? / self.references.value()?)
+    /// Adds one fold's searches. All templates are encoded by that fold's model, and the held-out identities' templates
+    /// after their first serve as strangers.
+    pub fn add(&mut self, distance: &dyn Distance, held_out: &References, trained: &References) {
+        let later = held_out.identities().map(|(key, templates)| (key, templates.slice(1..templates.len())));
+        let strangers = References::from_identities(held_out.templates.width(), later);
+        for (index, depth) in [1, MAX_DEPTH].into_iter().enumerate() {
+            let [held_out, trained] = [held_out, trained].map(|references| references.thinned(depth));
+            let all = held_out.joined(&trained);
+            self.unseen.0[index].templates.add(&all.gaps(distance, &held_out));
+            self.unseen.0[index].strangers.add(&all.gaps(distance, &strangers));
+            self.trained.0[index].templates.add(&trained.gaps(distance, &trained));
+            self.trained.0[index].strangers.add(&trained.gaps(distance, &strangers));
+        }
     }
 }

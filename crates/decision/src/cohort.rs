@@ -4,7 +4,8 @@ use crosspose_linalg::{Rows, Vectors};
 use crosspose_search::Distance;
 use serde::{Deserialize, Serialize};
 
-use crate::gap::{Nearest, References};
+use crate::gap::Nearest;
+use crate::references::References;
 
 /// Templates of identities that a probe is not expected to be. A stranger is as likely to be nearest to one of them as
 /// to an enrolled identity, so they give even a gallery of one a second nearest identity.
@@ -25,39 +26,41 @@ impl Cohort {
     /// The most templates that a cohort is worth having.
     pub const MAX_TEMPLATES: usize = 640;
 
-    /// Keeps the first identities of `references`, and as many of each one's first templates as there is room for. An
-    /// identity's first template should be the kind that is enrolled. None if there are no references.
-    pub fn new(references: References<'_>) -> Option<Self> {
-        let mut keys = Vec::new();
-        let mut rows_of_members: Vec<Vec<usize>> = Vec::new();
-        for (row, key) in references.keys.iter().enumerate() {
-            match keys.iter().position(|known| known == key) {
-                Some(member) => rows_of_members[member].push(row),
-                None if keys.len() < Self::MAX_IDENTITIES => {
-                    keys.push(*key);
-                    rows_of_members.push(vec![row]);
-                }
-                None => {}
-            }
-        }
-        let mut rows = Vec::new();
-        let mut members = Vec::new();
-        let mut tier_ends = Vec::new();
-        for tier in 0..rows_of_members.iter().map(Vec::len).max()? {
-            let in_tier = (0..keys.len()).filter(|&member| tier < rows_of_members[member].len());
-            if rows.len() + in_tier.clone().count() > Self::MAX_TEMPLATES {
+    /// Keeps the first identities of `references`, and as many of each one's first templates as there is room for. None if
+    /// there are no references.
+    pub fn new(references: &References) -> Option<Self> {
+        let identities: Vec<(u64, Rows<'_>)> = references.identities().take(Self::MAX_IDENTITIES).collect();
+        let mut cohort = Self {
+            templates: Vectors::zeros(0, references.templates.width()),
+            members: Vec::new(),
+            tier_ends: Vec::new(),
+            keys: identities.iter().map(|(key, _)| *key).collect(),
+        };
+        for tier in 0..identities.iter().map(|(_, templates)| templates.len()).max()? {
+            let members: Vec<usize> =
+                (0..identities.len()).filter(|&member| tier < identities[member].1.len()).collect();
+            if cohort.members.len() + members.len() > Self::MAX_TEMPLATES {
                 break;
             }
-            rows.extend(in_tier.clone().map(|member| rows_of_members[member][tier]));
-            members.extend(in_tier);
-            tier_ends.push(rows.len());
+            members.iter().for_each(|&member| cohort.templates.extend(identities[member].1.slice(tier..tier + 1)));
+            cohort.members.extend(members);
+            cohort.tier_ends.push(cohort.members.len());
         }
-        Some(Self { templates: references.templates.select(&rows), members, tier_ends, keys })
+        Some(cohort)
     }
 
-    /// The first template of each identity.
-    pub(crate) fn references(&self) -> References<'_> {
-        References { templates: self.templates.rows().slice(0..self.keys.len()), keys: &self.keys }
+    /// The keys of its identities.
+    pub fn keys(&self) -> &[u64] {
+        &self.keys
+    }
+
+    /// Every member but those `left_out`, with all its templates.
+    pub(crate) fn references(&self, left_out: &[usize]) -> References {
+        let mut rows: Vec<usize> =
+            (0..self.members.len()).filter(|&row| !left_out.contains(&self.members[row])).collect();
+        rows.sort_by_key(|&row| self.members[row]);
+        let keys = rows.iter().map(|&row| self.keys[self.members[row]]).collect();
+        References { templates: self.templates.rows().select(&rows), keys }
     }
 
     /// A template's distance to each identity, by the nearest of that identity's first `depth` templates.
@@ -80,7 +83,8 @@ impl Cohort {
     /// nearer to than to any other by `min_gap`.
     pub(crate) fn find(&self, distance: &dyn Distance, key: u64, template: &[f32], min_gap: f64) -> Option<usize> {
         self.keys.iter().position(|&own| own == key).or_else(|| {
-            let nearest = Nearest::among(self.distances(distance, template, 1).into_iter().enumerate())?;
+            let members: Vec<_> = self.distances(distance, template, 1).into_iter().enumerate().collect();
+            let nearest = Nearest::among(&members, |member| member as u64)?;
             (nearest.gap? >= min_gap).then_some(nearest.row)
         })
     }

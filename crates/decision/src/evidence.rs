@@ -1,18 +1,23 @@
 //! Learning how strangers score, from a gallery's own identities, a model's cohort and known strangers.
 
-use crosspose_linalg::{Rows, Vectors};
+use crosspose_linalg::Rows;
 use crosspose_search::Distance;
 use serde::{Deserialize, Serialize};
 
-use crate::calibration::Calibration;
-use crate::gap::{Nearest, References, impostor_distances};
+use crate::calibration::{Calibration, MAX_DEPTH, MeanGaps};
+use crate::gap::Nearest;
 use crate::quality::{Quality, UsualQuality};
+use crate::references::{References, Search};
 use crate::tail::{Gaussian, Lomax, mean};
 
 /// The most references that are searched as strangers.
-const MAX_SEARCHES: usize = 256;
-/// The mean gap that is assumed before any is seen. It is that of about six dimensions, which is few for any features.
-const GAP_PRIOR: Lomax = Lomax { mean: 0.33, weight: 3.0 };
+const MAX_SEARCHES: usize = 512;
+/// The mean gaps that are assumed where none were measured. They are those of five dimensions, which is few for any
+/// features.
+const UNSEEN_PRIOR: MeanGaps = MeanGaps { templates: 0.4, strangers: 0.4 };
+const TRAINED_PRIOR: MeanGaps = MeanGaps { templates: 0.4, strangers: 0.6 };
+/// The number of a gallery's identities that the mean gaps from before are worth.
+const PRIOR_WEIGHT: f64 = 3.0;
 /// Beside the gaps of known strangers, those of references are worth this many at most.
 const MAX_WEIGHT_BESIDE_STRANGERS: f64 = 10.0;
 /// A template that is nearer to a cohort identity than to the next by this many mean gaps is of that identity.
@@ -67,78 +72,88 @@ pub(crate) fn cosine(distance: f32) -> f64 {
 }
 
 impl Scorer<'_> {
-    /// The most enrolled identities that are worth passing to [`Self::gather`].
+    /// The most enrolled templates that are worth passing to [`Self::gather`].
     pub const MAX_REFERENCES: usize = 4096;
 
-    /// Learns from one template of each of a fair draw of the enrolled identities, the quality of their pictures where
-    /// that is known, and the templates of known strangers.
-    pub fn gather(&self, enrolled: References<'_>, quality: &[Quality], strangers: Rows<'_>) -> Evidence {
-        let (templates, keys) = self.with_cohort(enrolled);
-        let references = References { templates: templates.rows(), keys: &keys };
-        let of_references = impostor_distances(self.distance, references.first(MAX_SEARCHES), references);
-        let unused_key = (0..).find(|key| !keys.contains(key)).unwrap_or_default();
-        let strangers = References { templates: strangers, keys: &vec![unused_key; strangers.len()] };
-        let of_strangers = impostor_distances(self.distance, strangers, references);
+    /// Learns from the templates of a fair draw of the enrolled identities, the quality of their pictures where that is
+    /// known, and the templates of known strangers.
+    pub fn gather(&self, enrolled: &References, quality: &[Quality], strangers: Rows<'_>) -> Evidence {
+        // A face's later templates must not change the rate of its earlier ones.
+        let enrolled = enrolled.thinned(if self.score == Score::Ratio { MAX_DEPTH } else { 1 });
+        let members: Vec<Option<usize>> =
+            enrolled.identities().map(|(key, templates)| self.cohort_member(key, templates.row(0))).collect();
+        let references = match &self.calibration.cohort {
+            Some(cohort) => {
+                let others = cohort.references(&members.iter().flatten().copied().collect::<Vec<_>>());
+                enrolled.joined(&others.thinned(enrolled.depth().round() as usize))
+            }
+            None => enrolled.clone(),
+        };
+        let unused_key = (0..).find(|key| !references.keys.contains(key)).unwrap_or_default();
+        let searches = Searches {
+            of_references: references.search(
+                self.distance,
+                references.templates.rows().slice(0..MAX_SEARCHES),
+                &references.keys,
+            ),
+            of_strangers: references.search(self.distance, strangers, &vec![unused_key; strangers.len()]),
+            references,
+        };
         let law = match self.score {
-            Score::Ratio => self.gap_law(&of_references, &of_strangers, enrolled.keys.len(), keys.len()),
-            Score::FaceCosine => Law::Cosine(cosine_law(&[of_references, of_strangers].concat())),
+            Score::Ratio => self.gap_law(&searches, &enrolled, self.trained_share(&enrolled, &members)),
+            Score::FaceCosine => Law::Cosine(cosine_law(searches)),
         };
         Evidence { law, usual_quality: UsualQuality::of(&[quality, &self.calibration.quality].concat()) }
     }
 
     /// The member of the cohort that is the same identity as an enrolled template.
     pub(crate) fn cohort_member(&self, key: u64, template: &[f32]) -> Option<usize> {
-        let min_gap = SAME_IDENTITY_GAPS * self.gap_prior().mean;
-        self.calibration.cohort.as_ref()?.find(self.distance, key, template, min_gap)
+        let mean_gap = self.calibration.held_out.unseen.at(1.0).unwrap_or(UNSEEN_PRIOR).templates;
+        self.calibration.cohort.as_ref()?.find(self.distance, key, template, SAME_IDENTITY_GAPS * mean_gap)
     }
 
-    fn gap_prior(&self) -> Lomax {
-        Lomax { mean: self.calibration.held_out.of_references().unwrap_or(GAP_PRIOR.mean), ..GAP_PRIOR }
+    /// The share of the enrolled identities that the model was fitted to. `members` has each one's place in the cohort.
+    fn trained_share(&self, enrolled: &References, members: &[Option<usize>]) -> f64 {
+        let trained = &self.calibration.trained;
+        let is_trained = |((key, _), member): &((u64, _), &Option<usize>)| {
+            trained.binary_search(key).is_ok() || (member.is_some() && !trained.is_empty())
+        };
+        enrolled.identities().zip(members).filter(is_trained).count() as f64 / members.len().max(1) as f64
     }
 
-    /// The enrolled references, and then those of the cohort's identities that are not enrolled.
-    fn with_cohort(&self, enrolled: References<'_>) -> (Vectors, Vec<u64>) {
-        let mut templates = Vectors::new(enrolled.templates.values().into(), enrolled.templates.width());
-        let mut keys = enrolled.keys.to_vec();
-        if let Some(cohort) = &self.calibration.cohort {
-            let also_enrolled = enrolled.keys.iter().zip(enrolled.templates.iter());
-            let also_enrolled: Vec<usize> =
-                also_enrolled.filter_map(|(&key, template)| self.cohort_member(key, template)).collect();
-            let cohort = cohort.references();
-            for member in (0..cohort.keys.len()).filter(|member| !also_enrolled.contains(member)) {
-                templates.extend(cohort.templates.slice(member..member + 1));
-                keys.push(cohort.keys[member]);
-            }
-        }
-        (templates, keys)
-    }
+    fn gap_law(&self, searches: &Searches, enrolled: &References, trained_share: f64) -> Law {
+        let Searches { references, of_references, of_strangers } = searches;
+        let gaps = |nearest: &[Nearest]| nearest.iter().filter_map(|nearest| nearest.gap).collect::<Vec<f64>>();
+        let nearest = references.nearest(of_references);
+        let own_gaps = gaps(&nearest);
+        let stranger_gaps = gaps(&references.nearest(of_strangers));
 
-    /// The first `enrolled` of the `total` references are the gallery's.
-    fn gap_law(&self, of_references: &[Search], of_strangers: &[Search], enrolled: usize, total: usize) -> Law {
-        let references = nearest_of_each(of_references);
-        let reference_gaps: Vec<f64> = references.iter().filter_map(|nearest| nearest.gap).collect();
-        let stranger_gaps: Vec<f64> = nearest_of_each(of_strangers).iter().filter_map(|nearest| nearest.gap).collect();
-        let probe_ratio = self.calibration.held_out.probe_ratio();
-
-        let mut law = self.gap_prior();
-        if !reference_gaps.is_empty() {
-            law = law.updated(mean(reference_gaps.iter().copied()), reference_gaps.len() as f64);
-        }
-        law = law.scaled(probe_ratio.unwrap_or(1.0));
+        // The gallery's own gaps update the mean from before, which is then scaled to what strangers would have.
+        let identities = own_gaps.len() as f64 / references.depth();
+        let estimate = |before: MeanGaps| {
+            let law = Lomax { mean: before.templates, weight: PRIOR_WEIGHT };
+            let law = if own_gaps.is_empty() { law } else { law.updated(mean(own_gaps.iter().copied()), identities) };
+            law.scaled(before.strangers / before.templates)
+        };
+        let held_out = self.calibration.held_out;
+        let unseen = held_out.unseen.at(enrolled.depth());
+        let mut law = estimate(unseen.unwrap_or(UNSEEN_PRIOR));
+        law.mean +=
+            trained_share * (estimate(held_out.trained.at(enrolled.depth()).unwrap_or(TRAINED_PRIOR)).mean - law.mean);
         if !stranger_gaps.is_empty() {
             law.weight = law.weight.min(MAX_WEIGHT_BESIDE_STRANGERS);
             law = law.updated(exponential_mean(&stranger_gaps), stranger_gaps.len() as f64);
         }
-        let cohort_weight = cohort_weight(&references[..enrolled.min(references.len())], enrolled, total - enrolled);
-        Law::Gap { law, of_probes: probe_ratio.is_some() || !stranger_gaps.is_empty(), cohort_weight }
+        let of_probes = unseen.is_some() || !stranger_gaps.is_empty();
+        Law::Gap { law, of_probes, cohort_weight: cohort_weight(&nearest, enrolled, references) }
     }
 }
 
-/// One probe's distances to references of other identities, with their rows.
-type Search = Vec<(usize, f32)>;
-
-fn nearest_of_each(searches: &[Search]) -> Vec<Nearest> {
-    searches.iter().filter_map(|search| Nearest::among(search.iter().copied())).collect()
+/// A gallery's references, followed by the cohort's, and who was searched among them as a stranger.
+struct Searches {
+    references: References,
+    of_references: Vec<Search>,
+    of_strangers: Vec<Search>,
 }
 
 /// The mean of an exponential law, by its first or its second moment. The greater allows for a heavier tail.
@@ -148,27 +163,32 @@ fn exponential_mean(values: &[f64]) -> f64 {
 }
 
 /// The cohort's size, less as far as the enrolled identities are nearer to each other than to it. They are if they come
-/// from another camera, and strangers then are too. `searches` are those of the enrolled references.
-fn cohort_weight(searches: &[Nearest], enrolled: usize, cohort: usize) -> f64 {
+/// from another camera, and strangers then are too. `nearest` is what each of the first references found.
+fn cohort_weight(nearest: &[Nearest], enrolled: &References, references: &References) -> f64 {
     const PRIOR_SEARCHES: f64 = 2.0;
-    if enrolled < 2 || cohort == 0 {
-        return cohort as f64;
+    let identities = enrolled.identities().count() as f64;
+    let cohort = references.identities().count() as f64 - identities;
+    if identities < 2.0 || cohort == 0.0 {
+        return cohort;
     }
-    let others = (enrolled - 1) as f64;
-    let expected_share = cohort as f64 / (others + cohort as f64);
-    let in_cohort = searches.iter().filter(|nearest| nearest.row >= enrolled).count() as f64;
-    let share = (in_cohort + PRIOR_SEARCHES * expected_share) / (searches.len() as f64 + PRIOR_SEARCHES);
-    (others * share / (1.0 - share)).min(cohort as f64)
+    let nearest = &nearest[..enrolled.keys.len().min(nearest.len())];
+    let [searches, in_cohort] =
+        [nearest.len(), nearest.iter().filter(|nearest| nearest.row >= enrolled.keys.len()).count()]
+            .map(|count| count as f64 / enrolled.depth());
+    let expected_share = cohort / (identities - 1.0 + cohort);
+    let share = (in_cohort + PRIOR_SEARCHES * expected_share) / (searches + PRIOR_SEARCHES);
+    ((identities - 1.0) * share / (1.0 - share)).min(cohort)
 }
 
 /// The prior, refined by the impostors' cosines. It is widened if the nearest impostors are nearer than it predicts.
-fn cosine_law(searches: &[Search]) -> Gaussian {
+fn cosine_law(Searches { references, of_references, of_strangers }: Searches) -> Gaussian {
+    let searches = [of_references, of_strangers].concat();
     let cosines: Vec<f64> = searches.iter().flatten().map(|&(_, distance)| cosine(distance)).collect();
     if cosines.is_empty() {
         return FACE_PRIOR;
     }
     let mut measured = Gaussian::fit(&cosines);
-    let mut highest: Vec<f64> = nearest_of_each(searches).iter().map(|nearest| cosine(nearest.distance)).collect();
+    let mut highest: Vec<f64> = references.nearest(&searches).iter().map(|nearest| cosine(nearest.distance)).collect();
     highest.sort_by(f64::total_cmp);
     let impostors = cosines.len() / searches.len();
     if impostors as f64 >= FACE_PRIOR_WEIGHT {

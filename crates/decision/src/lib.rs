@@ -6,17 +6,19 @@
 //!
 //! ```
 //! use crosspose_decision::{Calibration, Candidate, Judge, Probe, References, Rule, Score, Scorer, Status};
-//! use crosspose_linalg::Rows;
+//! use crosspose_linalg::{Rows, Vectors};
 //! use crosspose_search::Euclidean;
 //!
-//! let gallery = Rows::new(&[0.0, 0.0, 10.0, 0.0, 0.0, 11.0, 12.0, 12.0], 2);
+//! let templates = Vectors::new(vec![0.0, 0.0, 10.0, 0.0, 0.0, 11.0, 12.0, 12.0], 2);
+//! let gallery = References { templates, keys: vec![0, 1, 2, 3] };
 //! let scorer = Scorer { distance: &Euclidean, score: Score::Ratio, calibration: &Calibration::default() };
 //! let strangers = Rows::new(&[], 2);
-//! let evidence = scorer.gather(References { templates: gallery, keys: &[0, 1, 2, 3] }, &[], strangers);
+//! let evidence = scorer.gather(&gallery, &[], strangers);
 //! let judge = Judge { scorer, evidence: &evidence, identities: 4, strangers };
 //!
 //! let status = |template: &[f32], distance, rival| {
-//!     let candidate = Candidate { rival: Some(rival), ..Candidate::new(0, gallery.slice(0..1), distance) };
+//!     let first = gallery.templates.rows().slice(0..1);
+//!     let candidate = Candidate { rival: Some(rival), ..Candidate::new(0, first, distance) };
 //!     judge.decide(Rule::default(), &Probe::new(template), &candidate).status
 //! };
 //! assert_eq!(status(&[1.0, 0.0], 1.0, 81.0), Status::Match);
@@ -29,13 +31,14 @@ mod evidence;
 mod gap;
 mod judge;
 mod quality;
+mod references;
 mod rule;
 mod tail;
 
 pub use calibration::{Calibration, HeldOutGaps};
 pub use cohort::Cohort;
 pub use evidence::{Evidence, Score, Scorer};
-pub use gap::References;
 pub use judge::{Candidate, Judge, Probe};
 pub use quality::Quality;
+pub use references::References;
 pub use rule::{Decision, Rule, Status};

@@ -43,10 +43,7 @@ impl World {
     fn calibration(&mut self, shots: usize) -> Calibration {
         let templates = self.strangers(30, shots);
         let keys: Vec<u64> = (0..30 * shots).map(|row| u64::MAX - (row / shots) as u64).collect();
-        Calibration {
-            cohort: Cohort::new(References { templates: templates.rows(), keys: &keys }),
-            ..Default::default()
-        }
+        Calibration { cohort: Cohort::new(&References { templates, keys }), ..Default::default() }
     }
 }
 
@@ -67,11 +64,11 @@ impl<'a> Gallery<'a> {
     /// Each probe's nearest identity, and the decision on it.
     fn identify(&self, rule: Rule, probes: &Vectors) -> Vec<(usize, Decision)> {
         let identities = self.templates.len() / self.shots;
-        let keys: Vec<u64> = (0..identities.min(Scorer::MAX_REFERENCES) as u64).collect();
-        let firsts =
-            self.templates.rows().select(&keys.iter().map(|&key| key as usize * self.shots).collect::<Vec<_>>());
+        let rows: Vec<usize> = (0..self.templates.len().min(Scorer::MAX_REFERENCES)).collect();
+        let keys = rows.iter().map(|row| (row / self.shots) as u64).collect();
         let strangers = self.strangers.rows();
-        let evidence = self.scorer.gather(References { templates: firsts.rows(), keys: &keys }, &[], strangers);
+        let evidence =
+            self.scorer.gather(&References { templates: self.templates.rows().select(&rows), keys }, &[], strangers);
         let judge = Judge { scorer: self.scorer, evidence: &evidence, identities, strangers };
         let mut search = Search::new(&Euclidean, probes.rows(), 2);
         let owners: Vec<u64> = (0..self.templates.len()).map(|row| (row / self.shots) as u64).collect();

@@ -55,11 +55,7 @@ impl Index {
 }
 
 impl Index {
-    fn checked<'a>(
-        &self,
-        probes: &'a PyReadonlyArray2<'_, f32>,
-        k: i64,
-    ) -> crosspose::Result<(search::Rows<'a>, usize)> {
+    fn checked<'a>(&self, probes: &'a PyReadonlyArray2<'_, f32>, k: i64) -> Result<(search::Rows<'a>, usize)> {
         let probes = crosspose::core::Samples::new(rows(probes)?).features(self.0.rows().width())?;
         Ok((probes, require_at_least("k", k.try_into().unwrap_or(0), 1)?))
     }

@@ -95,11 +95,11 @@ fn wrong_models_and_galleries_are_named_and_left_as_they_were() {
     let (model, gallery, manifest) = (desk.read("m"), desk.read("g"), desk.read("set.csv"));
     desk.write("cut", &model[..model.len() / 2]);
     let mut newer = model.clone();
-    newer[model.windows(7).position(|window| window == b"version").unwrap() + 7] = 2;
+    newer[model.windows(7).position(|window| window == b"version").unwrap() + 7] = 3;
     desk.write("newer", newer);
     for (line, expected) in [
         ("inspect cut", "truncated"),
-        ("inspect newer", "newer format version 2"),
+        ("inspect newer", "newer format version 3"),
         ("inspect set.csv", "not a crosspose model"),
         ("inspect g", "this is a gallery"),
         ("enroll g photos --model other", "another model"),
@@ -132,7 +132,7 @@ fn bad_options_are_named() {
     let desk = Desk::with_photos();
     for (options, expected) in [
         ("lsml", "kissme"),
-        ("auto", "--features pixels"),
+        ("auto", "--weights"),
         ("kissme --far 0.1", "--with unit-length"),
         ("kissme --root-sift", "no effect without the features sift"),
         ("auto --far 5", "between 0 and 1"),

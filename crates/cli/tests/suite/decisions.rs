@@ -172,11 +172,9 @@ fn train_and_evaluate_report_what_the_rule_does() {
     let answers = desk.json("identify g open.csv");
     let (mates, strangers) = answers.split_at(15);
     let is_right = |answer: &&Value| answer["identity"] == answer["probe"].as_str().unwrap()[7..10];
-    assert_eq!(decisions["mates_named"], mates.iter().filter(is_right).count() as f64 / 15.0);
-    assert_eq!(
-        decisions["strangers_named"],
-        strangers.iter().filter(|answer| answer["status"] == "match").count() as f64 / 15.0
-    );
+    let count = |rate: &str| (15.0 * decisions[rate].as_f64().unwrap()).round() as usize;
+    assert_eq!(count("mates_named"), mates.iter().filter(is_right).count());
+    assert_eq!(count("strangers_named"), strangers.iter().filter(|answer| answer["status"] == "match").count());
     assert!(decisions["gallery_identities"] == 3 && decisions["mates_named"].as_f64() > Some(0.3), "{decisions}");
 }
 

@@ -3,10 +3,13 @@ use std::process::Command;
 use crate::Desk;
 
 #[test]
-fn nearest_stands_beside_the_chosen_methods_with_times() {
+fn nearest_and_cosine_stand_beside_the_chosen_methods_with_times() {
     let evaluation = Desk::with_photos().json("evaluate set.csv --method KISSME --method aam").remove(0);
     let results = evaluation["results"].as_array().unwrap();
-    assert_eq!(results.iter().map(|result| &result["method"]).collect::<Vec<_>>(), ["kissme", "aam", "nearest"]);
+    assert_eq!(
+        results.iter().map(|result| &result["method"]).collect::<Vec<_>>(),
+        ["kissme", "aam", "nearest", "cosine"]
+    );
     assert!(results.iter().all(|result| result["fit_seconds"].is_f64() && result["match_seconds"].is_f64()));
     assert_eq!((&results[0]["by_pose"][0]["pose"], &results[0]["by_pose"][0]["probes"]), (&"-40".into(), &12.into()));
 }
@@ -92,7 +95,7 @@ fn exported_scores_import_to_the_same_figures_and_names_stay_text() {
     let all = desk
         .json("evaluate set.csv --import-scores out/adpr.csv --import-scores out/adpr.txt --import-scores pairs.csv --method adpr")
         .remove(0);
-    let [own, _, named, labelled, partial] = &all["results"].as_array().unwrap()[..] else { panic!("{all}") };
+    let [own, _, _, named, labelled, partial] = &all["results"].as_array().unwrap()[..] else { panic!("{all}") };
     assert!(["rank1", "cmc", "map", "auc", "eer", "tar_at_far"].iter().all(|key| own[key] == named[key]));
     assert!(["auc", "eer", "tar_at_far"].iter().all(|key| own[key] == labelled[key]) && labelled["rank1"].is_null());
     assert!(partial["rank1"].is_null() && partial["auc"].is_f64());
@@ -135,5 +138,5 @@ fn the_report_shows_its_parts_in_a_browser_and_runs_no_names() {
         .unwrap();
     let page = String::from_utf8(output.stdout).unwrap();
     assert!(page.contains("<title>crosspose: set.csv</title>"), "{}", String::from_utf8_lossy(&output.stderr));
-    assert_eq!(page.split("data-seen=\"").nth(1).and_then(|rest| rest.split('"').next()), Some("true,3,3,1,true,0"));
+    assert_eq!(page.split("data-seen=\"").nth(1).and_then(|rest| rest.split('"').next()), Some("true,4,6,1,true,0"));
 }

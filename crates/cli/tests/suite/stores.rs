@@ -182,9 +182,10 @@ fn a_server_learns_as_a_file_does() {
 #[test]
 fn exported_names_come_back_as_they_were() {
     let desk = Desk::new();
-    desk.write("odd.csv", "identity\n-1\n\"two\nlines\"\n=x\n't Hooft\n");
+    desk.write("odd.csv", "identity\n-1\ntwo\n=x\n't Hooft\n");
     desk.write("odd.txt", "1 0\n0 1\n1 1\n2 1\n");
     desk.run("enroll g odd.csv --vectors odd.txt");
+    assert!(desk.command("gallery rename g two").arg("two\nlines").output().unwrap().status.success());
     desk.run("gallery export g -o out.npy");
     desk.run("enroll again out.csv --vectors out.npy");
     assert_eq!(desk.run("gallery list again"), "'t Hooft\t1\n-1\t1\n=x\t1\ntwo\\nlines\t1\n");

@@ -143,7 +143,7 @@ fn features_extracted_once_give_the_same_model() {
     desk.run(
         "train set.csv --features sift+color --feature-weights 1,0.25 --vectors f.npy -o from-vectors --method adpr",
     );
-    assert!(desk.read("from-images") == desk.read("from-vectors"));
+    assert_eq!(desk.json("inspect from-images")[0]["fingerprint"], desk.json("inspect from-vectors")[0]["fingerprint"]);
 
     desk.run("train set.csv --vectors f.npy -o bare --method adpr");
     assert_eq!(desk.json("inspect bare")[0]["features"], "ready vectors");
@@ -171,9 +171,12 @@ fn named_poses_and_missing_poses_train() {
     let identify = |pose: &str| desk.run(&format!("identify g photos/p12/40/0.png {pose}"));
     assert!(identify("") == identify("--pose RIGHT") && identify("") != identify("--pose left"));
 
-    desk.write("plain.csv", text.replace("pose", "other"));
-    assert_eq!(desk.json("evaluate plain.csv --features pixels")[0]["results"][0]["method"], "auto");
-    desk.fails("train plain.csv --method adpr -o m", &["needs the pose"]);
+    desk.write("plain.csv", text.replace("pose", "age"));
+    assert_eq!(
+        desk.json("evaluate plain.csv --features pixels --columns age=ignore")[0]["results"][0]["method"],
+        "auto"
+    );
+    desk.fails("train plain.csv --method adpr -o m --columns age=ignore", &["needs the pose"]);
 }
 
 #[test]

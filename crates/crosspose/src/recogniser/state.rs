@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 
-/// Evidence stands until the number of identities has changed by one part in this many.
+/// Evidence stands until the number of identities or of samples has changed by one part in this many.
 const TOLERATED_CHANGE: usize = 8;
 
 /// The default is the state of a new gallery, and of one in format 1.
@@ -58,7 +58,10 @@ impl State {
     /// The stored evidence, if it still holds for a gallery of this size.
     pub fn evidence_for(&self, now: Counts) -> Option<&Evidence> {
         let (then, evidence) = self.evidence.as_ref()?;
-        let is_alike = then.identities.abs_diff(now.identities) * TOLERATED_CHANGE <= then.identities;
-        (is_alike && then.strangers == now.strangers).then_some(evidence)
+        let is_alike = |then: usize, now: usize| then.abs_diff(now) * TOLERATED_CHANGE <= then;
+        (is_alike(then.identities, now.identities)
+            && is_alike(then.samples, now.samples)
+            && then.strangers == now.strangers)
+            .then_some(evidence)
     }
 }
