@@ -9,7 +9,7 @@ use crosspose_nn::{Progress, Weights};
 use crate::align::{Frame, checked_spread};
 use crate::error::{Error, Result};
 use crate::face::{Detector, Face};
-use crate::geometry::{Bounds, Point, area, bounding_box, centroid, corners, square};
+use crate::geometry::{Bounds, Point, Similarity, area, bounding_box, centroid, corners, square};
 use crate::group::Group;
 use crate::illumination::normalise_illumination;
 use crate::image::Image;
@@ -36,7 +36,7 @@ const SIFT_GRID_SIDE: usize = 64;
 /// At the standard scales above, a descriptor covers 24 x 24 pixels.
 const SIFT_SIZE: f32 = 4.0;
 
-/// Computes a recipe's features. It owns its networks, works on the calling thread, and can be shared between threads.
+/// Computes a recipe's features. It owns its networks, and can be shared between threads.
 pub struct Extractor {
     recipe: Recipe,
     /// Each part's network, if it has one.
@@ -123,15 +123,10 @@ impl Extractor {
     fn compute_degraded(&self, subject: &Subject<'_>, region: Bounds, factor: f64) -> Result<Vec<f32>> {
         let image = subject.image.crop(region)?.degraded(factor);
         let [left, top] = [region[0], region[1]].map(|value| value.round().max(0.0));
-        let move_point = |[x, y]: Point| [x - left, y - top];
-        let move_box = |[x, y, width, height]: Bounds| [x - left, y - top, width, height];
-        let landmarks: Vec<Point> = subject.landmarks.iter().copied().map(move_point).collect();
-        let face = subject.face.map(|face| Face {
-            bounds: move_box(face.bounds),
-            score: face.score,
-            landmarks: face.landmarks.map(move_point),
-        });
-        let bounds = subject.bounds.map(move_box);
+        let to_crop = Similarity::translation([-left, -top]);
+        let landmarks: Vec<Point> = subject.landmarks.iter().map(|&point| to_crop.apply(point)).collect();
+        let face = subject.face.map(|face| face.transformed(to_crop));
+        let bounds = subject.bounds.map(|[x, y, width, height]| [x - left, y - top, width, height]);
         self.compute(&Subject { bounds, landmarks: &landmarks, face: face.as_ref(), ..Subject::whole(&image) })
     }
 

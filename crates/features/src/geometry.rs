@@ -61,6 +61,10 @@ pub(crate) struct Similarity {
 }
 
 impl Similarity {
+    pub fn translation(shift: Point) -> Self {
+        Self { step: [1.0, 0.0], shift }
+    }
+
     /// The transform with this step that takes `from` to `to`.
     pub fn through(from: Point, to: Point, step: Point) -> Self {
         let turned = Self { step, shift: [0.0; 2] }.apply(from);

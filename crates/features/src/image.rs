@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use fast_image_resize::pixels::{U8, U8x3, U16, U16x3};
 use image::{DynamicImage, ImageBuffer, Luma, Rgb, RgbImage};
+use pulp::Arch;
 
 use crate::error::{Error, Result};
 use crate::plane::Plane;
@@ -44,7 +45,16 @@ impl Image {
     }
 
     /// The part of the box `[x, y, width, height]` that lies inside the image, to the nearest pixels.
-    pub fn crop(&self, [x, y, width, height]: [f64; 4]) -> Result<Self> {
+    pub fn crop(&self, bounds: [f64; 4]) -> Result<Self> {
+        let [left, top, width, height] = self.clipped(bounds)?;
+        Ok(Self(match &self.0 {
+            DynamicImage::ImageRgb8(image) => crop_rgb8(image, [left, top, width, height]).into(),
+            image => image.crop_imm(left, top, width, height),
+        }))
+    }
+
+    /// The whole pixels of a box that lie inside the image.
+    pub(crate) fn clipped(&self, [x, y, width, height]: [f64; 4]) -> Result<[u32; 4]> {
         let [own_width, own_height] = self.size();
         let clip = |value: f64, limit: usize| value.round().clamp(0.0, limit as f64) as u32;
         let [left, right] = [x, x + width].map(|x| clip(x, own_width));
@@ -52,7 +62,7 @@ impl Image {
         if right <= left || bottom <= top {
             return Err(Error::BoxOutside { bounds: [x, y, width, height], size: self.size() });
         }
-        Ok(Self(self.0.crop_imm(left, top, right - left, bottom - top)))
+        Ok([left, top, right - left, bottom - top])
     }
 
     /// The image stretched to a size, which must not be 0.
@@ -80,15 +90,17 @@ impl Image {
 
     /// The image in grey, by the BT.601 weights that Pillow and OpenCV use.
     pub fn grey(&self) -> Cow<'_, Self> {
-        let luma = |[r, g, b]: [u32; 3]| (r * 19595 + g * 38470 + b * 7471 + 0x8000) >> 16;
         let (width, height) = (self.0.width(), self.0.height());
         let grey = match &self.0 {
             DynamicImage::ImageRgb8(image) => {
-                let values = image.as_chunks().0.iter().map(|rgb| luma(rgb.map(u32::from)) as u8).collect();
+                let values = Arch::new().dispatch(
+                    #[inline(always)]
+                    || luma(image, |value| value as u8),
+                );
                 ImageBuffer::<Luma<u8>, Vec<_>>::from_raw(width, height, values).map(DynamicImage::from)
             }
             DynamicImage::ImageRgb16(image) => {
-                let values = image.as_chunks().0.iter().map(|rgb| luma(rgb.map(u32::from)) as u16).collect();
+                let values = luma(image, |value| value as u16);
                 ImageBuffer::<Luma<u16>, Vec<_>>::from_raw(width, height, values).map(DynamicImage::from)
             }
             _ => None,
@@ -113,9 +125,9 @@ impl Image {
         let [width, height] = self.size();
         let mut pixels = vec![0.0; width * height * channels.len()];
         for (place, &channel) in channels.iter().enumerate() {
-            for (pixel, value) in pixels.chunks_exact_mut(channels.len()).zip(self.channel(channel).values()) {
-                pixel[place] = (value - mean[place]) / deviation[place];
-            }
+            let mut plane = self.channel(channel).into_values();
+            plane.iter_mut().for_each(|value| *value = (*value - mean[place]) / deviation[place]);
+            pixels.chunks_exact_mut(channels.len()).zip(plane).for_each(|(pixel, value)| pixel[place] = value);
         }
         pixels
     }
@@ -139,4 +151,22 @@ impl Image {
     pub fn to_rgb8(&self) -> RgbImage {
         self.0.to_rgb8()
     }
+}
+
+/// The brightness of each pixel. It is inlined, so that it is vectorised with the caller's instruction set.
+#[inline(always)]
+fn luma<T: Copy + Default + Into<u32>>(rgb: &[T], narrow: impl Fn(u32) -> T) -> Vec<T> {
+    let mut values = vec![T::default(); rgb.len() / 3];
+    for (value, &[red, green, blue]) in values.iter_mut().zip(rgb.as_chunks().0) {
+        *value = narrow((red.into() * 19595 + green.into() * 38470 + blue.into() * 7471 + 0x8000) >> 16);
+    }
+    values
+}
+
+/// A box inside the image, copied a row at a time, which is many times faster than the image crate's crop.
+pub(crate) fn crop_rgb8(image: &RgbImage, bounds: [u32; 4]) -> RgbImage {
+    let [left, top, width, height] = bounds.map(|value| value as usize);
+    let rows = image.chunks_exact(3 * image.width() as usize).skip(top).take(height);
+    let rows: Vec<&[u8]> = rows.map(|row| &row[3 * left..][..3 * width]).collect();
+    RgbImage::from_raw(bounds[2], bounds[3], rows.concat()).expect("the box is inside the image")
 }

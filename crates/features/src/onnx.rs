@@ -64,6 +64,11 @@ impl OnnxFeatures {
         self.width
     }
 
+    /// The error for this network, if it does not suit its task.
+    pub fn unfit(&self, problem: impl Into<String>) -> Error {
+        unfit(&self.network, problem)
+    }
+
     pub fn embed(&self, image: &Image) -> Result<Vec<f32>> {
         let OnnxOptions { mean, deviation, bgr, .. } = self.options;
         let image = image.resized(self.size, Filter::Bicubic);
@@ -72,10 +77,11 @@ impl OnnxFeatures {
             _ if bgr => image.normalised(&[2, 1, 0], mean, deviation),
             _ => image.normalised(&[0, 1, 2], mean, deviation),
         };
-        let values = self.network.run(self.size, &|y, row| row.copy_from_slice(&pixels[y * row.len()..][..row.len()]))?;
+        let values =
+            self.network.run(self.size, &|y, row| row.copy_from_slice(&pixels[y * row.len()..][..row.len()]))?;
         let values = values.concat();
         if values.len() != self.width {
-            return Err(unfit(&self.network, "the size of the network's output changes from image to image"));
+            return Err(self.unfit("the size of the network's output changes from image to image"));
         }
         Ok(values)
     }

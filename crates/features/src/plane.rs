@@ -32,6 +32,10 @@ impl Plane {
         &self.values
     }
 
+    pub(crate) fn into_values(self) -> Vec<f32> {
+        self.values
+    }
+
     pub(crate) fn row(&self, y: usize) -> &[f32] {
         &self.values[y * self.width..][..self.width]
     }

@@ -4,9 +4,11 @@ use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::{FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer};
 use image::{ImageBuffer, Pixel};
 
-/// How to interpolate. Both widen when shrinking, as Pillow's filters do, so neither aliases.
+/// How to interpolate. Each widens when shrinking, as Pillow's filters do, so as not to alias.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Filter {
+    /// The mean of the pixels covered, which is the fastest way to shrink.
+    Box,
     /// A triangle.
     Bilinear,
     /// Catmull-Rom.
@@ -39,7 +41,11 @@ pub(crate) fn resize<T: PixelTrait>(
     const FITS: &str = "the buffers match their sizes";
     let from = TypedImageRef::<T>::from_buffer(from_size[0] as u32, from_size[1] as u32, from).expect(FITS);
     let mut to = TypedImage::<T>::from_buffer(to_size[0] as u32, to_size[1] as u32, to).expect(FITS);
-    let filter = if filter == Filter::Bilinear { FilterType::Bilinear } else { FilterType::CatmullRom };
+    let filter = match filter {
+        Filter::Box => FilterType::Box,
+        Filter::Bilinear => FilterType::Bilinear,
+        Filter::Bicubic => FilterType::CatmullRom,
+    };
     Resizer::new()
         .resize_typed(&from, &mut to, &ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)))
         .expect(FITS);

@@ -67,10 +67,12 @@ impl Distance for Euclidean {
 /// With unit roundoff u and width n, the norms, the dot product in any order, the sums that join them and the
 /// distance itself are together off by under (3n + 24) u (|a|² + |b|²), plus what underflow loses.
 fn norm_floor(a: &[f32]) -> f32 {
-    let (norm, terms) = (squared_norm(a), (a.len() + 8) as f32);
+    let norm = squared_norm(a);
+    let terms = (a.len() + 8) as f32;
     if norm < f32::MAX / 8.0 { norm * (1.0 - 2.0 * terms * f32::EPSILON) - terms * f32::MIN_POSITIVE } else { f32::NAN }
 }
 
+/// Compiles the distance of two rows for the processor at hand.
 struct Pair<'a>(&'a [f32], &'a [f32]);
 
 impl WithSimd for Pair<'_> {
@@ -82,6 +84,7 @@ impl WithSimd for Pair<'_> {
     }
 }
 
+/// Compiles the distances of all pairs for the processor at hand.
 struct Fill<'a> {
     probes: Rows<'a>,
     gallery: Rows<'a>,
@@ -95,7 +98,8 @@ impl WithSimd for Fill<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
         let Self { probes, gallery, out } = self;
-        let (rows, step) = (gallery.len(), (CACHED_VALUES / gallery.width()).max(1).next_multiple_of(4));
+        let rows = gallery.len();
+        let step = (CACHED_VALUES / gallery.width()).max(1).next_multiple_of(4);
         for start in (0..rows).step_by(step) {
             let end = rows.min(start + step);
             for (probe, out) in probes.iter().zip(out.chunks_exact_mut(rows)) {
@@ -115,7 +119,7 @@ impl WithSimd for Fill<'_> {
     }
 }
 
-/// Several rows at once keep the multiply-add units busy.
+/// A probe's distances to `N` rows. Several at once keep the multiply-add units busy.
 #[inline(always)]
 fn measure<const N: usize>(probe: &[f32], rows: [&[f32]; N]) -> [f32; N] {
     let (whole, rest) = probe.as_chunks::<LANES>();

@@ -30,24 +30,25 @@ pub struct Index<'a> {
 }
 
 impl<'a> Index<'a> {
-    /// `identities` has an entry for each row. Both may be borrowed or owned.
+    /// An index with the fastest kernel. `identities` has an entry for each row. Both may be borrowed or owned.
     pub fn new(rows: impl Into<CowRows<'a>>, identities: impl Into<Cow<'a, [u64]>>) -> Self {
         Self::with_kernel(rows, identities, Kernel::available().next())
     }
 
-    /// With these instructions or, given none, with no compact copy. The answers are the same.
+    /// An index that uses `kernel` or, given none, holds no compact copy. The answers are the same.
     pub fn with_kernel(
         rows: impl Into<CowRows<'a>>,
         identities: impl Into<Cow<'a, [u64]>>,
         kernel: Option<Kernel>,
     ) -> Self {
-        let (rows, identities) = (rows.into(), identities.into());
+        let rows = rows.into();
+        let identities = identities.into();
         assert_eq!(rows.rows().len(), identities.len());
         let kernel = kernel.filter(|_| !identities.is_empty() && rows.rows().width() <= MAX_WIDTH);
-        Self { compact: kernel.map(|kernel| (kernel, Compact::new(rows.rows()))), rows, identities }
+        Self { compact: kernel.map(|kernel| (kernel, Compact::new(rows.rows(), kernel.layout()))), rows, identities }
     }
 
-    /// The rows.
+    /// The rows that are indexed.
     pub fn rows(&self) -> Rows<'_> {
         self.rows.rows()
     }
@@ -61,61 +62,61 @@ impl<'a> Index<'a> {
         range: Range<usize>,
         lists: &mut [Shortlist],
     ) {
-        let (prepared, end) = (compact.prepare(probes), range.end.div_ceil(TILE));
-        let (mut found, mut head_pays): ([Vec<Survivors>; GROUP], _) = (Default::default(), false);
+        let prepared = compact.prepare(probes);
+        let end = range.end.div_ceil(TILE);
+        let mut found: [Vec<Survivors>; GROUP] = Default::default();
+        let mut head_pays = false;
         for (block, first) in (range.start / TILE..end).step_by(BLOCK).enumerate() {
-            let (tiles, try_head) = (first..end.min(first + BLOCK), head_pays || block % HEAD_PATIENCE == 1);
+            let tiles = first..end.min(first + BLOCK);
+            let try_head = head_pays || block % HEAD_PATIENCE == 1;
             let mut given_up = 0;
             for (group, (prepared, lists)) in prepared.chunks(GROUP).zip(lists.chunks_mut(GROUP)).enumerate() {
                 given_up += match <&[Probe; GROUP]>::try_from(prepared) {
                     Ok(probes) => {
-                        let (cutoffs, tiles) = (std::array::from_fn(|n| lists[n].cutoff()), tiles.clone());
-                        GROUP
-                            * kernel.screen(Screening { compact, tiles, probes, cutoffs, try_head, found: &mut found })
+                        let cutoffs = std::array::from_fn(|n| lists[n].cutoff());
+                        let tiles = tiles.clone();
+                        let screening = Screening { compact, tiles, probes, cutoffs, try_head, found: &mut found };
+                        GROUP * kernel.screen(screening)
                     }
+                    // The last few probes go one at a time.
                     Err(_) => (0..prepared.len())
                         .map(|n| {
-                            let (probes, cutoffs, tiles) =
-                                (std::array::from_ref(&prepared[n]), [lists[n].cutoff()], tiles.clone());
-                            kernel.screen(Screening {
-                                compact,
-                                tiles,
-                                probes,
-                                cutoffs,
-                                try_head,
-                                found: &mut found[n..],
-                            })
+                            let probes = std::array::from_ref(&prepared[n]);
+                            let cutoffs = [lists[n].cutoff()];
+                            let found = &mut found[n..];
+                            kernel.screen(Screening { compact, tiles: tiles.clone(), probes, cutoffs, try_head, found })
                         })
                         .sum(),
                 };
-                for (n, (list, found)) in
-                    lists.iter_mut().zip(&mut found).enumerate().filter(|(_, (_, found))| !found.is_empty())
-                {
-                    self.measure(probes.row(group * GROUP + n), found, list);
-                    found.clear();
+                for (n, (list, found)) in lists.iter_mut().zip(&mut found).enumerate() {
+                    if !found.is_empty() {
+                        self.measure(probes.row(group * GROUP + n), found, list);
+                        found.clear();
+                    }
                 }
             }
             head_pays = given_up * HEAD_PATIENCE >= tiles.len() * prepared.len();
         }
     }
 
-    /// In two rounds: about as many of the likeliest rows as the list has places, which sets a cutoff near the final
-    /// one, and then whatever that leaves.
+    /// Measures the survivors exactly, in two rounds: about `k` of the likeliest rows, which sets a cutoff near the
+    /// final one, and then whatever that leaves.
     fn measure(&self, probe: &[f32], found: &[Survivors], list: &mut Shortlist) {
         let mut leasts = [0.0; BLOCK];
         leasts.iter_mut().zip(found).for_each(|(least, tile)| *least = tile.least);
-        let likely =
-            *leasts[..found.len()].select_nth_unstable_by(list.places().clamp(1, found.len()) - 1, f32::total_cmp).1;
+        let rank = list.k().clamp(1, found.len()) - 1;
+        let (_, &mut likely, _) = leasts[..found.len()].select_nth_unstable_by(rank, f32::total_cmp);
         let rows = self.rows();
         for (limit, is_likely) in [(likely, true), (f32::INFINITY, false)] {
-            for Survivors { tile, least, lowers } in found {
+            for Survivors { tile, least, lower_bounds } in found {
                 let limit = list.cutoff().min(limit);
                 if *least > limit {
                     continue;
                 }
+                // A bit for each of the tile's rows.
                 let mut wanted = 0;
-                for (place, &lower) in lowers.iter().enumerate() {
-                    wanted |= u32::from((lower <= limit) & ((lower <= likely) == is_likely)) << place;
+                for (row, &bound) in lower_bounds.iter().enumerate() {
+                    wanted |= u32::from((bound <= limit) & ((bound <= likely) == is_likely)) << row;
                 }
                 while wanted != 0 {
                     let row = tile * TILE + wanted.trailing_zeros() as usize;

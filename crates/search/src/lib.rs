@@ -16,10 +16,12 @@
 //! assert_eq!((best[1].identity, best[1].distance), (7, 13.0));
 //! ```
 
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only the x86 kernels read the compact copy"))]
 mod compact;
 mod distance;
 mod euclidean;
 mod index;
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only the x86 kernels read the compact copy"))]
 mod kernel;
 mod search;
 mod shortlist;

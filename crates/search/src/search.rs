@@ -1,3 +1,5 @@
+//! Sharing a search out among threads.
+
 use std::ops::Range;
 
 use crosspose_linalg::Rows;
@@ -34,9 +36,10 @@ impl<'a> Search<'a> {
         self.scan_index(&Index::with_kernel(gallery, identities, Kernel::available().find(|_| worth_a_copy)));
     }
 
-    /// The same, for rows that were prepared beforehand.
+    /// Compares every probe with the rows of an index, on all threads.
     pub fn scan_index(&mut self, index: &Index<'_>) {
-        let (distance, probes, rows) = (self.distance, self.probes, index.rows().len());
+        let Self { distance, probes, .. } = *self;
+        let rows = index.rows().len();
         let compact = index.compact.as_ref().filter(|_| distance.is_euclidean());
         assert!(compact.is_none() || probes.width() == index.rows().width());
         let offer = |probes: Rows<'_>, range: Range<usize>, lists: &mut [Shortlist]| match compact {

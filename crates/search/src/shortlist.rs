@@ -1,6 +1,6 @@
 //! Top-k by identity, and its tie rule.
 
-/// A list this short is kept in order. A longer one is weeded now and then, so that an offer stays cheap.
+/// A list this short is kept in order. A longer one is pruned now and then, so that an offer stays cheap.
 const ALWAYS_SORTED: usize = 32;
 
 /// An identity and the distance to its nearest row.
@@ -8,7 +8,7 @@ const ALWAYS_SORTED: usize = 32;
 pub struct Neighbour {
     /// The caller's number for the identity.
     pub identity: u64,
-    /// Smaller is closer.
+    /// The distance from the probe. Smaller is closer.
     pub distance: f32,
 }
 
@@ -19,12 +19,12 @@ pub struct Neighbour {
 pub struct Shortlist {
     k: usize,
     cutoff: f32,
-    /// Holds the best `k` and, in a long list, up to as many again that have not been weeded out yet.
+    /// Holds the best `k` and, in a long list, up to as many again that have not been pruned yet.
     candidates: Vec<Neighbour>,
 }
 
 impl Shortlist {
-    /// An empty list.
+    /// An empty list for the best `k`.
     pub fn new(k: usize) -> Self {
         Self { k, cutoff: f32::INFINITY, candidates: Vec::with_capacity(k.min(ALWAYS_SORTED) + 1) }
     }
@@ -38,11 +38,11 @@ impl Shortlist {
         other.candidates.into_iter().for_each(|other| self.offer(other.identity, other.distance));
     }
 
-    pub(crate) fn places(&self) -> usize {
+    pub(crate) fn k(&self) -> usize {
         self.k
     }
 
-    /// Nothing farther than this can enter.
+    /// The distance beyond which nothing can enter the list.
     #[inline]
     pub fn cutoff(&self) -> f32 {
         self.cutoff
@@ -52,51 +52,51 @@ impl Shortlist {
     #[inline]
     pub fn offer(&mut self, identity: u64, distance: f32) {
         if distance <= self.cutoff {
-            self.admit(Neighbour { identity, distance });
+            self.insert(Neighbour { identity, distance });
         }
     }
 
-    fn admit(&mut self, new: Neighbour) {
+    fn insert(&mut self, new: Neighbour) {
         if self.k > ALWAYS_SORTED {
             self.candidates.push(new);
             if self.candidates.len() / 2 >= self.k {
-                self.tighten();
+                self.prune();
             }
             return;
         }
-        let mut place =
+        let mut position =
             self.candidates.iter().position(|old| old.identity == new.identity).unwrap_or(self.candidates.len());
-        match self.candidates.get(place) {
+        match self.candidates.get(position) {
             Some(old) if !precedes(&new, old) => return,
             Some(_) => {}
             None => self.candidates.push(new),
         }
-        while place > 0 && precedes(&new, &self.candidates[place - 1]) {
-            self.candidates[place] = self.candidates[place - 1];
-            place -= 1;
+        while position > 0 && precedes(&new, &self.candidates[position - 1]) {
+            self.candidates[position] = self.candidates[position - 1];
+            position -= 1;
         }
-        self.candidates[place] = new;
-        self.cut();
+        self.candidates[position] = new;
+        self.truncate();
     }
 
     /// The best identities, nearest first.
     pub fn finish(mut self) -> Vec<Neighbour> {
-        self.tighten();
+        self.prune();
         self.candidates
     }
 
-    /// Weeds out the candidates, which brings the cutoff up to date.
-    fn tighten(&mut self) {
+    /// Keeps the best row of the best `k` identities, which brings the cutoff up to date.
+    fn prune(&mut self) {
         if self.k > ALWAYS_SORTED {
             self.candidates
                 .sort_unstable_by(|a, b| a.identity.cmp(&b.identity).then(a.distance.total_cmp(&b.distance)));
             self.candidates.dedup_by_key(|neighbour| neighbour.identity);
             self.candidates.sort_unstable_by(|a, b| precedes(b, a).cmp(&precedes(a, b)));
-            self.cut();
+            self.truncate();
         }
     }
 
-    fn cut(&mut self) {
+    fn truncate(&mut self) {
         self.candidates.truncate(self.k);
         if self.candidates.len() == self.k {
             self.cutoff = self.candidates.last().map_or(f32::NEG_INFINITY, |last| last.distance);
@@ -104,7 +104,7 @@ impl Shortlist {
     }
 }
 
-/// The tie rule.
+/// Whether `a` ranks before `b`: it is nearer or, at one distance, has the smaller identity.
 #[inline]
 fn precedes(a: &Neighbour, b: &Neighbour) -> bool {
     a.distance < b.distance || (a.distance == b.distance && a.identity < b.identity)

@@ -36,10 +36,15 @@ impl Aligner {
     /// The crop for landmarks in the order of [`Face::landmarks`](crate::Face::landmarks). Outside the image it is
     /// black.
     pub fn align(&self, image: &Image, landmarks: &[Point; 5]) -> Result<Image> {
+        self.align_to(image, landmarks, ARCFACE_LANDMARKS)
+    }
+
+    /// The crop that puts the landmarks at `template`, which is given for ArcFace's size.
+    pub(super) fn align_to(&self, image: &Image, landmarks: &[Point; 5], template: [Point; 5]) -> Result<Image> {
         checked_spread(landmarks)?;
         let [width, height] = self.size.map(|side| side as f64);
         let zoom = height / ARCFACE_SIDE as f64;
-        let template = ARCFACE_LANDMARKS.map(|[x, y]| [zoom * x + (width - height) / 2.0, zoom * y]);
+        let template = template.map(|[x, y]| [zoom * x + (width - height) / 2.0, zoom * y]);
         let to_image = Similarity::fit(landmarks, &template).inverse();
         if !to_image.scale().is_normal() {
             return Err(Error::DegenerateLandmarks);

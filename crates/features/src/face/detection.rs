@@ -4,15 +4,22 @@ use image::DynamicImage;
 
 use crate::error::{Error, Result};
 use crate::geometry::{
-    Bounds, Point, Similarity, area, centre, centroid, intersection, intersection_over_union, square,
+    Bounds, Point, Similarity, area, bounding_box, centre, centroid, corners, intersection, intersection_over_union,
+    square,
 };
 use crate::image::Image;
 use crate::warp::warp;
 
-/// A face whose box has a geometric mean side below this many pixels holds too little to name anyone.
+/// A face needs this score. OpenCV's default of 0.9 loses a third of all profiles.
+const MIN_SCORE: f32 = 0.6;
+/// A face of fewer pixels across than this holds too little to name anyone.
 const MIN_RELIABLE_SIDE: f64 = 24.0;
 /// A face with a lower score is hidden or blurred, or is no face.
-const MIN_RELIABLE_SCORE: f32 = 0.6;
+const MIN_RELIABLE_SCORE: f32 = 0.8;
+/// A face that is less sharp than this is too blurred to name anyone.
+const MIN_RELIABLE_SHARPNESS: f32 = 0.45;
+/// A face that is turned further than this many degrees gets the extra passes of a profile.
+const PROFILE_YAW: f64 = 30.0;
 /// A face is dominant if its area is this many times that of any other.
 const DOMINANCE: f64 = 3.0;
 /// The side of a crop of the head, in the longer side of the face's box.
@@ -27,22 +34,25 @@ pub struct Face {
     pub bounds: [f64; 4],
     /// The detector's confidence, from 0 to 1.
     pub score: f32,
+    /// The fine detail around the eyes, nose and mouth, relative to their contrast. A sharp face has 0.7 or more.
+    pub sharpness: f32,
     /// The two eyes, the tip of the nose and the two corners of the mouth. Each pair starts with the one that is on
     /// the left when the face is seen upright.
     pub landmarks: [Point; 5],
 }
 
 impl Face {
-    /// The image's one face, or the one that is clearly dominant: three times the area of any other.
+    /// The image's one face, or the one that is clearly dominant: three times the area of any other. A doubtful
+    /// detection is no rival to a larger face that is sure.
     pub fn dominant(faces: &[Self]) -> Result<Self> {
-        let mut by_area = faces.to_vec();
-        by_area.sort_by(|a, b| area(b.bounds).total_cmp(&area(a.bounds)));
-        match by_area[..] {
-            [] => Err(Error::NoFace),
-            [first, second, ..] if area(first.bounds) < DOMINANCE * area(second.bounds) => {
-                Err(Error::SeveralFaces { count: faces.len() })
-            }
-            [first, ..] => Ok(first),
+        let largest = faces.iter().max_by(|a, b| a.side().total_cmp(&b.side())).ok_or(Error::NoFace)?;
+        let is_rival = |face: &&Self| {
+            let is_doubtful = face.score < MIN_RELIABLE_SCORE && largest.is_reliable();
+            DOMINANCE * area(face.bounds) > area(largest.bounds) && !is_doubtful
+        };
+        match faces.iter().filter(is_rival).count() {
+            ..=1 => Ok(*largest),
+            _ => Err(Error::SeveralFaces { count: faces.len() }),
         }
     }
 
@@ -72,7 +82,31 @@ impl Face {
 
     /// Whether the face is large and clear enough to judge. If it is not, a match is at best a possible one.
     pub fn is_reliable(&self) -> bool {
-        area(self.bounds).sqrt() >= MIN_RELIABLE_SIDE && self.score >= MIN_RELIABLE_SCORE
+        self.side() >= MIN_RELIABLE_SIDE && self.score >= MIN_RELIABLE_SCORE && self.sharpness >= MIN_RELIABLE_SHARPNESS
+    }
+
+    /// Whether it is worth reporting: it is not blank, and not both tiny and doubtful.
+    pub(super) fn is_plausible(&self) -> bool {
+        let min_score = if self.side() < MIN_RELIABLE_SIDE { MIN_RELIABLE_SCORE } else { MIN_SCORE };
+        self.score >= min_score && self.sharpness > 0.0
+    }
+
+    pub(super) fn is_profile(&self) -> bool {
+        self.yaw().abs() > PROFILE_YAW
+    }
+
+    /// The side of a square with the box's area.
+    pub(super) fn side(&self) -> f64 {
+        area(self.bounds).sqrt()
+    }
+
+    /// The face after a transform that turns by whole quarters.
+    pub(crate) fn transformed(&self, transform: Similarity) -> Self {
+        Self {
+            bounds: bounding_box(&corners(self.bounds).map(|corner| transform.apply(corner))),
+            landmarks: self.landmarks.map(|point| transform.apply(point)),
+            ..*self
+        }
     }
 
     /// The direction along an axis of the image that is nearest to the face's own rightward direction.

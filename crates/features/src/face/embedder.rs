@@ -3,18 +3,31 @@
 use crosspose_linalg::{axpy, squared_norm};
 use crosspose_nn::{Onnx, Progress, Request, SFACE, Weights, WeightsFile};
 use image::{DynamicImage, imageops};
+use rayon::prelude::*;
 
-use super::aligner::{ARCFACE_SIDE, Aligner};
+use super::aligner::{ARCFACE_LANDMARKS, ARCFACE_SIDE, Aligner};
 use super::detection::Face;
 use crate::error::Result;
+use crate::geometry::{Point, Similarity, centroid};
 use crate::image::Image;
 use crate::onnx::{OnnxFeatures, OnnxOptions};
 
-/// A face that is turned further than this many degrees is also embedded in mirror image.
-const MIRROR_YAW: f64 = 30.0;
+/// A network with a longer output than this was made for another task.
+const MAX_WIDTH: usize = 4096;
+/// A face of this many pixels across is also embedded in mirror image. A photo holds few of them for its size, and they
+/// are the ones that people enrol.
+const PORTRAIT_SIDE: f64 = 96.0;
+/// A profile's landmarks lie close together, so the least-squares fit leaves its face small and low in the crop. One of
+/// its views is enlarged by this factor.
+const PROFILE_ZOOM: f64 = 1.1;
+/// A profile's mirrored view is raised by this many pixels of ArcFace's crop.
+const PROFILE_RISE: f64 = 4.0;
+/// Beyond this many degrees of yaw the landmarks tell little of the roll, so two more views are taken.
+const FULL_PROFILE_YAW: f64 = 45.0;
+/// Those views are rolled by this many degrees, one each way.
+const PROFILE_ROLL: f64 = 8.0;
 
-/// Turns a face into a vector of unit length, with an ArcFace-style network. It works on the calling thread, and can be
-/// shared between threads.
+/// Turns a face into a vector of unit length, with an ArcFace-style network. It can be shared between threads.
 pub struct Embedder {
     network: OnnxFeatures,
 }
@@ -37,7 +50,12 @@ impl Embedder {
             let [mean, deviation] = if takes_bytes { [0.0, 1.0 / 255.0] } else { [0.5, 0.5] };
             OnnxOptions { size: None, mean: [mean; 3], deviation: [deviation; 3], bgr: false, output: None }
         };
-        Ok(Self { network: OnnxFeatures::load(file, None, ARCFACE_SIDE, scaling)? })
+        let network = OnnxFeatures::load(file, None, ARCFACE_SIDE, scaling)?;
+        if network.width() > MAX_WIDTH {
+            let problem = format!("this is no face embedder: it gives {} values for a face", network.width());
+            return Err(network.unfit(problem));
+        }
+        Ok(Self { network })
     }
 
     /// The number of values in an embedding.
@@ -50,21 +68,45 @@ impl Embedder {
         Aligner::new(self.network.size())
     }
 
-    /// The embedding of a face in an image. A face that is turned away is averaged with its mirror image.
+    /// The embedding of a face in an image. For a profile or a large face, it is the mean over a few views, half of
+    /// them in mirror image.
     pub fn embed(&self, image: &Image, face: &Face) -> Result<Vec<f32>> {
-        let aligned = self.aligner().align(image, &face.landmarks)?;
-        let mut embedding = self.embed_aligned(&aligned)?;
-        if face.yaw().abs() > MIRROR_YAW {
-            let mirrored = DynamicImage::from(imageops::flip_horizontal(&*aligned.as_rgb8()));
-            axpy(&mut embedding, 1.0, &self.embed_aligned(&mirrored.into())?);
-        }
-        Ok(unit_length(embedding))
+        let embed_view = |(index, template)| {
+            let mut view = self.aligner().align_to(image, &face.landmarks, template)?;
+            if index % 2 == 1 {
+                view = DynamicImage::from(imageops::flip_horizontal(&*view.as_rgb8())).into();
+            }
+            self.embed_aligned(&view)
+        };
+        let embeddings: Vec<_> = templates(face).into_par_iter().enumerate().map(embed_view).collect::<Result<_>>()?;
+        let mut sum = vec![0.0; self.width()];
+        embeddings.iter().for_each(|embedding| axpy(&mut sum, 1.0, embedding));
+        Ok(unit_length(sum))
     }
 
     /// The embedding of a crop that is aligned already, by one pass of the network.
     pub fn embed_aligned(&self, aligned: &Image) -> Result<Vec<f32>> {
         self.network.embed(aligned).map(unit_length)
     }
+}
+
+/// Where each view of a face puts its landmarks.
+fn templates(face: &Face) -> Vec<[Point; 5]> {
+    if !face.is_profile() {
+        return vec![ARCFACE_LANDMARKS; if face.side() < PORTRAIT_SIDE { 1 } else { 2 }];
+    }
+    let middle = centroid(&ARCFACE_LANDMARKS);
+    let view = |zoom: f64, roll: f64, rise: f64| {
+        let (sin, cos) = (roll * face.yaw().signum()).to_radians().sin_cos();
+        let transform = Similarity::through(middle, [middle[0], middle[1] - rise], [zoom * cos, zoom * sin]);
+        ARCFACE_LANDMARKS.map(|point| transform.apply(point))
+    };
+    let mut templates = vec![view(PROFILE_ZOOM, 0.0, 0.0), view(1.0, 0.0, PROFILE_RISE)];
+    if face.yaw().abs() > FULL_PROFILE_YAW {
+        templates.push(view(PROFILE_ZOOM, PROFILE_ROLL, 0.0));
+        templates.push(view(1.0, -PROFILE_ROLL, PROFILE_RISE));
+    }
+    templates
 }
 
 fn unit_length(mut values: Vec<f32>) -> Vec<f32> {

@@ -4,6 +4,8 @@ mod aligner;
 mod detection;
 mod detector;
 mod embedder;
+mod scan;
+mod sharpness;
 mod yunet;
 
 pub(crate) use self::aligner::ARCFACE_LANDMARKS;

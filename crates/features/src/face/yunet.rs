@@ -1,11 +1,12 @@
 //! One pass of YuNet (Wu, Peng and Yu, 2023): an anchor-free detector with a prediction for each cell of three grids.
 
-use crosspose_nn::{Onnx, OnnxSelection, WeightsFile};
+use crosspose_nn::{Onnx, OnnxError, OnnxSelection, WeightsFile};
 use image::RgbImage;
 
 use super::detection::Face;
+use super::sharpness::sharpness;
 use crate::error::Result;
-use crate::geometry::intersection_over_union;
+use crate::geometry::{Bounds, intersection_over_union};
 use crate::onnx::unfit;
 
 /// The side of each grid's cells in pixels.
@@ -26,7 +27,15 @@ pub(super) struct Yunet(Onnx);
 
 impl Yunet {
     pub fn load(file: &WeightsFile) -> Result<Self> {
-        let network = Onnx::load(file, OnnxSelection { outputs: &OUTPUTS, any_size: true })?;
+        let network =
+            Onnx::load(file, OnnxSelection { outputs: &OUTPUTS, any_size: true }).map_err(|error| match error {
+                crosspose_nn::Error::Onnx { file, source: OnnxError::NoSuchOutput { wanted, .. } } => {
+                    let problem =
+                        format!("this is no face detector with YuNet's interface: it has no output \"{wanted}\"");
+                    crosspose_nn::Error::Onnx { file, source: OnnxError::Interface(problem) }
+                }
+                error => error,
+            })?;
         if network.input().channels != 3 {
             return Err(unfit(&network, "a face detector must take a colour image, as YuNet does"));
         }
@@ -55,7 +64,9 @@ impl Yunet {
                 }
             }
         }
-        Ok(suppress_overlaps(faces))
+        faces.retain(|face| face.bounds.iter().chain(face.landmarks.as_flattened()).all(|value| value.is_finite()));
+        let faces = suppress(faces, |a, b| intersection_over_union(a, b) > MAX_OVERLAP);
+        Ok(faces.into_iter().map(|face| Face { sharpness: sharpness(image, &face.landmarks), ..face }).collect())
     }
 }
 
@@ -75,15 +86,15 @@ fn decode(score: f32, corner: [f64; 2], stride: f64, bounds: &[f32], points: &[f
     let [x, y] = locate(bounds);
     let [width, height] = [bounds[2], bounds[3]].map(|side| stride * f64::from(side).exp());
     let landmarks = std::array::from_fn(|index| locate(&points[2 * index..]));
-    Face { bounds: [x - width / 2.0, y - height / 2.0, width, height], score, landmarks }
+    Face { bounds: [x - width / 2.0, y - height / 2.0, width, height], score, sharpness: 0.0, landmarks }
 }
 
-/// Non-maximum suppression: of boxes that overlap, the best is kept.
-pub(super) fn suppress_overlaps(mut faces: Vec<Face>) -> Vec<Face> {
+/// Non-maximum suppression: of boxes that show the same face, the best is kept. The result is best first.
+pub(super) fn suppress(mut faces: Vec<Face>, is_same: impl Fn(Bounds, Bounds) -> bool) -> Vec<Face> {
     faces.sort_by(|a, b| b.score.total_cmp(&a.score));
     let mut kept: Vec<Face> = Vec::new();
     for face in faces {
-        if kept.iter().all(|better| intersection_over_union(better.bounds, face.bounds) <= MAX_OVERLAP) {
+        if !kept.iter().any(|better| is_same(better.bounds, face.bounds)) {
             kept.push(face);
         }
     }

@@ -1,14 +1,9 @@
 use crosspose_features::{Extractor, Filter, Image, Point, Recipe, RecipeOptions, Subject, sift};
 use image::{DynamicImage, GrayImage, ImageBuffer, Luma};
 
-use crate::{answers, extract, farthest, features, numbers, scene, unwatched};
+use crate::{answers, cosine, extract, farthest, features, numbers, scene, unwatched};
 
 const FACE: [Point; 4] = [[30.0, 22.0], [42.0, 22.0], [36.0, 28.0], [35.0, 35.0]];
-
-fn cosine(a: &[f32], b: &[f32]) -> f32 {
-    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
-    dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()
-}
 
 #[test]
 fn sift_matches_opencv() {

@@ -2,6 +2,8 @@
 //! xtask/python/fixtures.py and name the versions.
 
 mod descriptors;
+#[cfg(feature = "onnx")]
+mod faces;
 mod images;
 #[cfg(feature = "onnx")]
 mod onnx;
@@ -41,6 +43,11 @@ fn extract(names: &str, options: &RecipeOptions, subject: &Subject<'_>) -> cross
 
 fn features(names: &str, image: &Image) -> Vec<f32> {
     extract(names, &RecipeOptions::default(), &Subject::whole(image)).unwrap()
+}
+
+fn cosine(a: &[f32], b: &[f32]) -> f32 {
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    dot(a, b) / (dot(a, a) * dot(b, b)).sqrt()
 }
 
 fn farthest(a: &[f32], b: &[f32]) -> f32 {

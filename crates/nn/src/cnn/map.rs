@@ -29,6 +29,10 @@ impl Channels {
     pub fn padded(count: usize) -> Self {
         Self { count, stride: count.next_multiple_of(LINE) }
     }
+
+    pub fn is_padded(self) -> bool {
+        self == Self::padded(self.count)
+    }
 }
 
 /// Activations in the order row, column, channel.

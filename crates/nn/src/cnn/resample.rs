@@ -2,18 +2,18 @@
 
 use std::ops::Range;
 
+use rten_simd::ops::{BitOps, NumOps};
 use rten_simd::{Isa, SimdOp};
 
-use super::buffer::LINE;
 use super::epilogue::Epilogue;
 use super::map::{FeatureMap, Window};
 use super::simd::dispatch;
 
-/// A layer without weights.
+/// A layer without weights. All but `Crop` need padded channels.
 pub enum Resample {
     /// The ranges of columns and of rows to keep, cut off at the map's edges.
     Crop([Range<usize>; 2]),
-    /// The sum of the inputs. One that is a single row or column is repeated.
+    /// The sum of two inputs. One that is a single row or column is repeated.
     Add,
     MaxPool(Window),
     /// Repeats each pixel so many times across and down.
@@ -74,15 +74,15 @@ impl SimdOp for Row<'_> {
                 out.copy_from_slice(&input.row(rows.start + y)[columns.start * pixel..][..out.len()]);
             }
             Resample::Add => {
-                out.fill(0.0);
-                for input in inputs {
-                    let row = input.row(y.min(input.size[1] - 1));
-                    for out in out.chunks_exact_mut(row.len()) {
-                        combine(out, row, |sum, value| sum + value);
-                    }
+                let rows = [inputs[0], inputs[1]].map(|input| input.row(y.min(input.size[1] - 1)));
+                for out in out.chunks_exact_mut(rows[0].len()) {
+                    out.copy_from_slice(rows[0]);
+                }
+                for out in out.chunks_exact_mut(rows[1].len()) {
+                    add(isa, out, rows[1]);
                 }
             }
-            Resample::MaxPool(window) => max_pool(window, input, y, out),
+            Resample::MaxPool(window) => max_pool(isa, window, input, y, out),
             Resample::Upsample([across, down]) => {
                 for (copies, source) in out.chunks_exact_mut(across * pixel).zip(input.row(y / down).chunks(pixel)) {
                     copies.chunks_exact_mut(pixel).for_each(|copy| copy.copy_from_slice(source));
@@ -91,7 +91,7 @@ impl SimdOp for Row<'_> {
             Resample::GlobalAveragePool => {
                 out.fill(0.0);
                 for source in input.values.chunks_exact(pixel) {
-                    combine(out, source, |sum, value| sum + value);
+                    add(isa, out, source);
                 }
                 out.iter_mut().for_each(|sum| *sum /= (input.size[0] * input.size[1]) as f32);
             }
@@ -102,34 +102,33 @@ impl SimdOp for Row<'_> {
     }
 }
 
-/// Takes the maximum down the window's rows, and then across its columns.
+/// `sums += terms`, for slices of whole registers.
 #[inline(always)]
-fn max_pool(window: &Window, input: &FeatureMap, y: usize, out: &mut [f32]) {
-    let larger = |a: f32, b: f32| if a > b { a } else { b };
-    let pixel = input.channels.stride;
-    let padded_width = window.pad_before[0] + input.size[0] + window.pad_after[0];
-    let mut maxima = vec![f32::NEG_INFINITY; padded_width * pixel];
-    for tap in 0..window.kernel[1] {
-        if let Some(row) = window.source(1, y, tap, input.size) {
-            combine(&mut maxima[window.pad_before[0] * pixel..][..input.row_length()], input.row(row), larger);
-        }
-    }
-    for (x, out) in out.chunks_exact_mut(pixel).enumerate() {
-        let columns = &maxima[x * window.stride[0] * pixel..];
-        combine(out, &columns[..pixel], |_, first| first);
-        for tap in 1..window.kernel[0] {
-            combine(out, &columns[tap * pixel..][..pixel], larger);
-        }
+fn add<I: Isa>(isa: I, sums: &mut [f32], terms: &[f32]) {
+    let ops = isa.f32();
+    for (sum, term) in sums.chunks_exact_mut(ops.len()).zip(terms.chunks_exact(ops.len())) {
+        ops.store(ops.add(ops.load(sum), ops.load(term)), sum);
     }
 }
 
-/// `out = join(out, values)` for slices of one length, a cache line at a time so that even a short one is vectorised.
 #[inline(always)]
-fn combine(out: &mut [f32], values: &[f32], join: impl Fn(f32, f32) -> f32) {
-    let (out_lines, out_rest) = out.as_chunks_mut::<LINE>();
-    let (lines, rest) = values.as_chunks::<LINE>();
-    for (out, line) in out_lines.iter_mut().zip(lines) {
-        *out = std::array::from_fn(|lane| join(out[lane], line[lane]));
+fn max_pool<I: Isa>(isa: I, window: &Window, input: &FeatureMap, y: usize, out: &mut [f32]) {
+    let ops = isa.f32();
+    let pixel = input.channels.stride;
+    let rows = (0..window.kernel[1]).filter_map(|tap| window.source(1, y, tap, input.size));
+    let rows: Vec<&[f32]> = rows.map(|row| input.row(row)).collect();
+    for (x, out) in out.chunks_exact_mut(pixel).enumerate() {
+        let left = x * window.stride[0];
+        let first = left.saturating_sub(window.pad_before[0]);
+        let end = (left + window.kernel[0]).saturating_sub(window.pad_before[0]).min(input.size[0]);
+        for (vector, out) in out.chunks_exact_mut(ops.len()).enumerate() {
+            let mut maximum = ops.splat(f32::NEG_INFINITY);
+            for row in &rows {
+                for column in first..end {
+                    maximum = ops.max(maximum, ops.load(&row[column * pixel + vector * ops.len()..]));
+                }
+            }
+            ops.store(maximum, out);
+        }
     }
-    out_rest.iter_mut().zip(rest).for_each(|(out, &value)| *out = join(*out, value));
 }

@@ -30,18 +30,27 @@ pub fn with_avx2(rows: &Quantised<BAND>, columns: &Quantised<PANEL>, out: &mut [
 /// Writes the product into `out`, with a panel in each register.
 #[target_feature(enable = "avx2,fma,avx512bw,avx512vnni")]
 pub fn with_avx512(rows: &Quantised<BAND>, columns: &Quantised<PANEL>, out: &mut [f32], width: usize) {
-    multiply(rows, columns, out, width, |band, [first, second]| {
-        let mut sums = [[_mm512_setzero_si512(); BAND]; 2];
-        for (pairs, (first, second)) in band.iter().zip(first.iter().zip(second)) {
-            let steps: [__m512i; 2] = [load(first), load(second)];
+    multiply(rows, columns, out, width, |band, [first, second, third, fourth]| {
+        let mut sums = [[_mm512_setzero_si512(); BAND]; 4];
+        for ((pairs, (first, second)), (third, fourth)) in
+            band.iter().zip(first.iter().zip(second)).zip(third.iter().zip(fourth))
+        {
+            let steps = [load(first), load(second), load(third), load(fourth)];
             for row in 0..BAND {
                 let pair = _mm512_set1_epi32(cast(pairs[row]));
-                for panel in 0..2 {
+                for panel in 0..4 {
                     sums[panel][row] = _mm512_dpwssd_epi32(sums[panel][row], steps[panel], pair);
                 }
             }
         }
-        cast(sums.map(|panel| panel.map(|sum| [_mm512_castsi512_si256(sum), _mm512_extracti64x4_epi64::<1>(sum)])))
+        let mut dots = [[[0; PANEL]; BAND]; 4];
+        for panel in 0..4 {
+            for row in 0..BAND {
+                let sum = sums[panel][row];
+                dots[panel][row] = cast([_mm512_castsi512_si256(sum), _mm512_extracti64x4_epi64::<1>(sum)]);
+            }
+        }
+        dots
     });
 }
 
@@ -53,8 +62,7 @@ fn load(pairs: &[Pair; PANEL]) -> __m512i {
 }
 
 /// `dots` takes `N` panels at a time, which stay in cache while every band passes.
-#[inline]
-#[target_feature(enable = "avx2,fma")]
+#[inline(always)]
 fn multiply<const N: usize>(
     rows: &Quantised<BAND>,
     columns: &Quantised<PANEL>,

@@ -64,6 +64,9 @@ impl<'a> Trunk<'a> {
             _ => {
                 let input = self.feature_map(node.input(0)?)?;
                 let layer = self.resampling(node)?;
+                if !matches!(layer, Resample::Crop(_)) && !input.channels.is_padded() {
+                    return None;
+                }
                 Some(self.push(Operator::Resample(layer), &[input], input.channels))
             }
         }
@@ -76,10 +79,10 @@ impl<'a> Trunk<'a> {
         let window = window(node, [width, height])?;
         let epilogue = self.bias(node, outputs)?;
         let groups = usize::try_from(node.int("group").unwrap_or(1)).ok()?;
-        let operator = if groups == 1 && inputs_per_group == input.channels.count {
-            Operator::convolution(window, input.channels, outputs, &weights)
-        } else if groups == outputs && inputs_per_group == 1 && input.channels == Channels::padded(outputs) {
+        let operator = if groups == outputs && inputs_per_group == 1 && input.channels == Channels::padded(outputs) {
             Operator::Depthwise(Depthwise::new(window, input.channels, &weights))
+        } else if groups == 1 && inputs_per_group == input.channels.count {
+            Operator::convolution(window, input.channels, outputs, &weights)
         } else {
             return None;
         };
@@ -160,7 +163,8 @@ impl<'a> Trunk<'a> {
     fn sum(&mut self, node: &NodeProto) -> Option<Activation> {
         let terms = [self.feature_map(node.input(0)?)?, self.feature_map(node.input(1)?)?];
         let channels = terms[0].channels;
-        (channels == terms[1].channels).then(|| self.push(Operator::Resample(Resample::Add), &terms, channels))
+        let is_possible = channels == terms[1].channels && channels.is_padded();
+        is_possible.then(|| self.push(Operator::Resample(Resample::Add), &terms, channels))
     }
 
     fn resampling(&self, node: &NodeProto) -> Option<Resample> {
