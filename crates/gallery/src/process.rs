@@ -44,6 +44,7 @@ impl<T> Owned<T> {
     }
 
     /// Takes the value out, unless this is a forked child.
+    #[cfg(feature = "postgres")]
     pub fn take(&mut self) -> Option<T> {
         self.value.take_if(|_| self.process == std::process::id())
     }
