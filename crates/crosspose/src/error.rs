@@ -28,12 +28,15 @@ pub enum Error {
     /// Names of poses cannot be turned into angles, for this reason.
     #[error("{0}")]
     Poses(String),
-    /// There is no gallery yet, and nothing says what it should compare.
+    /// Images were given with nothing to compare them by.
     #[error(
-        "there is no gallery here yet, so say what it will hold: `faces` for people, `objects` for things, `vectors` \
-         for your own features, or `model` for a model that you trained"
+        "say what to compare: `faces` for people, `objects` for things, `vectors` for your own features, or `model` for a \
+         model that you trained"
     )]
     NoModel,
+    /// Images were to be enrolled, with no gallery yet and no model.
+    #[error("there is no gallery here yet, so {}", Error::NoModel)]
+    NoGalleryOrModel,
     /// Faces or objects were asked for, and the gallery compares these features instead.
     #[error("this gallery compares {features}, so it cannot take `{wanted}`; leave that out, or start another gallery")]
     OtherSubjects {

@@ -55,12 +55,14 @@ impl Job<'_> {
     }
 
     pub(crate) fn extractor(&self, recipe: &Recipe) -> Result<Arc<Extractor>> {
-        // The lock is held while loading, so that threads that start together load once.
-        let mut kept = self.networks.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(extractor) = kept.iter().find(|extractor| extractor.recipe() == recipe) {
+        let lock = || self.networks.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(extractor) = lock().iter().find(|extractor| extractor.recipe() == recipe) {
             return Ok(extractor.clone());
         }
+        // No lock is held while loading, since a thread that waits for rayon meanwhile may take up another job.
         let extractor = Arc::new(Extractor::new(recipe, Some(&self.weights), &download_progress(self.progress))?);
+        let mut kept = lock();
+        kept.retain(|other| other.recipe() != recipe);
         kept.insert(0, extractor.clone());
         kept.truncate(KEPT_RECIPES);
         Ok(extractor)

@@ -30,6 +30,7 @@
 
 mod answer;
 mod calibration;
+mod clustering;
 mod detection;
 mod drawing;
 mod encoder;
@@ -46,6 +47,7 @@ mod identification;
 mod input;
 mod job;
 mod learned;
+mod linkage;
 mod method;
 mod model;
 mod model_file;
@@ -63,6 +65,7 @@ mod training;
 mod verification;
 
 pub use answer::{Answer, Match, Verdict};
+pub use clustering::{Membership, write_clusters};
 pub use crosspose_aam as aam;
 pub use crosspose_adpr as adpr;
 pub use crosspose_auto as auto;
@@ -94,7 +97,9 @@ pub use model::Model;
 pub use model_file::MODEL_FORMAT_VERSION;
 pub use model_source::ModelSource;
 pub use output::Output;
-pub use recogniser::{Enrolment, Learning, LearningOutcome, Recogniser, Removal, SampleInfo, Validation, enroll};
+pub use recogniser::{
+    Enrolment, Learning, LearningOutcome, Recogniser, Removal, SampleInfo, Suspicion, Validation, enroll,
+};
 pub use rule::RuleOptions;
 pub use settings::{Settings, SharedSettings};
 pub use training::Training;

@@ -97,6 +97,16 @@ impl Output {
         Err(FileError::invalid(file, format!("{problem}; choose another output")).into())
     }
 
+    /// A path as a manifest in this file has it: relative if it is below the file's folder, so that the two can move
+    /// together, and otherwise absolute.
+    pub fn relative(&self, path: &Path) -> PathBuf {
+        let in_real_folder = |path: &Path| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
+        let absolute =
+            std::path::absolute(path).ok().and_then(|path| in_real_folder(&path).or(Some(path))).unwrap_or(path.into());
+        let home = self.folder().canonicalize().unwrap_or_default();
+        absolute.strip_prefix(home).unwrap_or(&absolute).into()
+    }
+
     fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(&self.file)
     }

@@ -8,7 +8,7 @@ use crate::calibration::{Calibration, MAX_DEPTH, MeanGaps};
 use crate::gap::Nearest;
 use crate::quality::{Quality, UsualQuality};
 use crate::references::{References, Search};
-use crate::tail::{Gaussian, Lomax, mean};
+use crate::tail::{Gaussian, Lomax, any_of, last_where, mean};
 
 /// The most references that are searched as strangers.
 const MAX_SEARCHES: usize = 512;
@@ -66,6 +66,19 @@ pub(crate) enum Law {
     },
     Cosine(Gaussian),
 }
+
+impl Evidence {
+    /// The distance within which a stranger's face matches one of so many people at `rate`. None unless the score is a
+    /// face's cosine, since the ratio test has no threshold that holds for every probe.
+    pub fn face_threshold(&self, rate: f64, identities: usize) -> Option<f32> {
+        let Law::Cosine(law) = self.law else { return None };
+        let far = |distance: f64| any_of(law.survival(cosine(distance as f32)), identities.max(1) as f64);
+        Some(last_where(0.0, OPPOSITE.into(), |distance| far(distance) <= rate) as f32)
+    }
+}
+
+/// The distance between opposite unit vectors.
+pub(crate) const OPPOSITE: f32 = 4.0;
 
 pub(crate) fn cosine(distance: f32) -> f64 {
     1.0 - f64::from(distance) / 2.0

@@ -2,7 +2,7 @@
 
 use crosspose_linalg::Rows;
 
-use crate::evidence::{Evidence, Law, Scorer, cosine};
+use crate::evidence::{Evidence, Law, OPPOSITE, Scorer, cosine};
 use crate::gap::gap;
 use crate::quality::Quality;
 use crate::rule::{Decision, Rule, Status};
@@ -135,7 +135,7 @@ impl Test {
     fn threshold(&self, rate: f64) -> f32 {
         let farthest = match self {
             Self::Ratio { second, cohort, .. } => cohort.iter().copied().fold(*second, f32::max),
-            Self::Cosine { .. } => 4.0,
+            Self::Cosine { .. } => OPPOSITE,
         };
         last_where(0.0, farthest.into(), |distance| self.far(distance as f32, 1.0) <= rate) as f32
     }

@@ -114,6 +114,10 @@ impl Gallery {
         task.watch(py, |job| self.0.relabel(sample, identity, job.progress)).map(counts)
     }
 
+    fn audit(&self, py: Python<'_>, task: &Task) -> Result<String> {
+        serde_json::to_string(&task.watch(py, |job| self.0.audit(job.progress))?).map_err(invalid)
+    }
+
     fn set_rule(&self, py: Python<'_>, task: &Task) -> Result<()> {
         let stored = task.run::<RuleOptions, _>(py, &[], |options, _, job| {
             RuleOptions::configure(options)?.map(|rule| self.0.set_rule(rule, job.progress)).transpose()

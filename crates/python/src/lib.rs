@@ -26,7 +26,7 @@ mod _native {
         geometry::Geodesic,
         index::Index,
         metrics::{evaluate, identification, verification},
-        model::{Model, detect, extract, options_of},
+        model::{Model, cluster, detect, extract, options_of},
         task::Task,
     };
 

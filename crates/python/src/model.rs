@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crosspose::core::Side;
-use crosspose::{Annotation, FeatureChoice, Method, ModelSource, RuleOptions, Training, Verdict};
+use crosspose::{Annotation, FeatureChoice, Method, ModelSource, Output, RuleOptions, Training, Verdict};
 use pyo3::prelude::*;
 use serde_json::json;
 
@@ -115,6 +115,28 @@ pub fn extract<'py>(py: Python<'py>, task: &Task, samples: Samples<'_>, downscal
         options.read::<FeatureChoice>()?.extract(&inputs[0], downscale, job)
     })?;
     Ok(from_vectors(py, features))
+}
+
+/// Each subject's cluster, as a JSON list.
+#[pyfunction]
+pub fn cluster(
+    py: Python<'_>,
+    task: &Task,
+    samples: Samples<'_>,
+    model: Option<&Model>,
+    subjects: (bool, bool),
+    threshold: Option<f32>,
+    output: Option<PathBuf>,
+) -> Result<String> {
+    let (faces, objects) = subjects;
+    let source = ModelSource::choose(model.map(|model| model.0.as_ref()), faces, objects)?;
+    let output = output.map(|file| Output::new(&file, &[])?.if_absent()).transpose()?;
+    let memberships = task.run::<(), _>(py, &[&samples], |_, inputs, job| {
+        let memberships = source.model(inputs[0].vector_width(), job)?.cluster(&inputs[0], threshold, job)?;
+        output.map(|output| crosspose::write_clusters(&inputs[0], &memberships, output)).transpose()?;
+        Ok(memberships)
+    })?;
+    serde_json::to_string(&memberships).map_err(invalid)
 }
 
 /// The faces, as a JSON list.

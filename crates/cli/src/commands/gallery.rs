@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use clap::Subcommand;
 use crosspose::eval::printable;
 use crosspose::gallery::{Counts, Gallery, redacted};
-use crosspose::{Model, Recogniser, Removal, RuleOptions, SampleInfo};
+use crosspose::{Model, Recogniser, Removal, RuleOptions, SampleInfo, Suspicion};
 use serde_json::json;
 
 use super::identify::box_text;
@@ -58,6 +58,14 @@ pub enum GalleryCommand {
         sample: u64,
         /// Its right identity, which need not be enrolled yet
         identity: String,
+    },
+    /// List likely mislabels, and identities that seem to have two names
+    Audit {
+        /// A file, or a postgres:// URL
+        gallery: PathBuf,
+        /// Print a JSON object on a line for each
+        #[arg(long)]
+        json: bool,
     },
     /// Store the rule that its decisions follow
     Rule {
@@ -152,6 +160,17 @@ impl GalleryCommand {
                     console.watch(|progress| Recogniser::open(&gallery)?.relabel(sample, &identity, progress))?;
                 writeln!(out, "gave {} {}", printable(&identity), added(moved, &gallery))?;
             }
+            Self::Audit { gallery, json } => {
+                let suspicions = console.watch(|progress| Recogniser::open(gallery)?.audit(progress))?;
+                if suspicions.is_empty() && !json {
+                    writeln!(out, "nothing looks wrong")?;
+                }
+                for suspicion in &suspicions {
+                    let line =
+                        if json { serde_json::to_string(suspicion)? } else { printable(&sentence(suspicion)).into() };
+                    writeln!(out, "{line}")?;
+                }
+            }
             Self::Rule { gallery, rule } => {
                 let rule =
                     RuleOptions::configure(&rule.options()?)?.context("give --far, --threshold or --closed-set")?;
@@ -202,4 +221,16 @@ fn write_sample(sample: &SampleInfo, json: bool, out: &mut dyn Write) -> Result<
     let identity = printable(sample.identity.as_deref().unwrap_or_default());
     let bounds = sample.bounds.map(box_text).unwrap_or_default();
     Ok(writeln!(out, "{}\t{identity}\t{}\t{bounds}", sample.id, printable(&sample.source))?)
+}
+
+fn sentence(suspicion: &Suspicion) -> String {
+    match suspicion {
+        Suspicion::Mislabel { sample: SampleInfo { id, identity, source, .. }, likely, .. } => {
+            format!(
+                "sample {id} ({source}) is enrolled as {}, but looks like {likely}",
+                identity.as_deref().unwrap_or_default()
+            )
+        }
+        Suspicion::Duplicate { identity, likely, .. } => format!("{identity} and {likely} may be one identity"),
+    }
 }

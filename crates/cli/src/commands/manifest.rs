@@ -53,11 +53,9 @@ impl Manifest {
             Layout::Rgbd => frames(rgbd::Channel::Colour)?,
             Layout::RgbdDepth => frames(rgbd::Channel::Depth)?,
         };
-        // Paths below the manifest are relative, so that the two can move together.
-        let home = std::path::absolute(&self.output)?.with_file_name("").canonicalize()?;
         for Record { path, region, .. } in &mut records {
             for path in path.iter_mut().chain(region.iter_mut().flat_map(|region| &mut region.landmarks)) {
-                *path = path.strip_prefix(&home).unwrap_or(path).to_owned();
+                *path = output.relative(path);
             }
         }
         output.write(|file| write_manifest(&records, file))?;

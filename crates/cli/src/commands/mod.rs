@@ -1,5 +1,6 @@
 //! A module for each command.
 
+mod cluster;
 mod demo;
 mod detect;
 mod embed;
@@ -36,6 +37,8 @@ pub enum Command {
     Identify(identify::Identify),
     /// Let a gallery learn from its own samples, and keep the result if it is better
     Learn(learn::Learn),
+    /// Sort unlabelled photos into identities
+    Cluster(cluster::Cluster),
     /// Find the faces in photos
     Detect(detect::Detect),
     /// Compare two samples
@@ -70,6 +73,7 @@ impl Command {
             Self::Enroll(command) => command.run(console, out),
             Self::Identify(command) => command.run(console, out),
             Self::Learn(command) => command.run(console, out),
+            Self::Cluster(command) => command.run(console, out),
             Self::Detect(command) => command.run(console, out),
             Self::Verify(command) => command.run(console, out),
             Self::Embed(command) => command.run(console, out),

@@ -148,3 +148,35 @@ fn eight_threads_share_a_recogniser_while_another_process_enrols_and_learns() {
     });
     assert_eq!(recogniser.model().unwrap().method(), crosspose::Method::Auto);
 }
+
+#[test]
+fn audit_finds_a_wrong_label_and_an_identity_under_two_names() {
+    let desk = desk();
+    desk.run("train photos --features color --image-size 8 -o trained");
+    desk.run("enroll t photos --model trained");
+    assert_eq!(desk.run("gallery audit t"), "nothing looks wrong\n");
+    desk.run("gallery relabel t 1 p07");
+    (13..16).for_each(|sample| drop(desk.run(&format!("gallery relabel t {sample} twin"))));
+    let expected =
+        "sample 1 (photos/p00/-40/0.png) is enrolled as p07, but looks like p00\np02 and twin may be one identity\n";
+    assert_eq!(desk.run("gallery audit t"), expected);
+}
+
+#[test]
+fn cluster_sorts_a_pile_into_a_manifest_that_enrols() {
+    let desk = desk();
+    desk.run("train photos --features color --image-size 8 -o trained");
+    let subjects = desk.json("cluster photos --model trained -o photos/pile.csv");
+    assert!(subjects.iter().enumerate().all(|(row, subject)| subject["cluster"] == row / 6 + 1), "{subjects:?}");
+    desk.run("enroll piled photos/pile.csv --model trained");
+    assert!(
+        desk.run("gallery list piled").starts_with("cluster-1\t6\n") && desk.text("photos/pile.csv").contains("\np00/")
+    );
+    assert!(
+        desk.json("cluster photos/p00 --model trained --threshold 0")
+            .iter()
+            .all(|subject| subject["cluster"].is_null())
+    );
+    desk.fails("cluster photos --model trained -o photos/pile.csv", &["exists already"]);
+    desk.fails("cluster photos/p00", &["--faces", "--objects"]);
+}

@@ -1,5 +1,6 @@
 //! A stored gallery with its model: identifying, enrolling, correcting and learning.
 
+mod audit;
 mod change;
 mod corrections;
 mod enrolment;
@@ -17,6 +18,7 @@ use crosspose_decision::{Evidence, Rule, Status};
 use crosspose_features::{Image, Weights};
 use crosspose_gallery::{Gallery, Problem, Revision, Schema, Snapshot, redacted};
 
+pub use self::audit::Suspicion;
 pub use self::corrections::{Removal, SampleInfo};
 pub use self::enrolment::{Enrolment, enroll};
 pub use self::learning::{Learning, LearningOutcome};
@@ -245,9 +247,11 @@ impl Recogniser {
 /// Names the gallery in an error that is about it.
 fn at_gallery(error: Error, location: &Path) -> Error {
     match error {
-        Error::NoModel | Error::OtherSubjects { .. } | Error::NoStoredFeatures | Error::TooFewToLearn { .. } => {
-            error.at(Place::file(Path::new(&redacted(location))))
-        }
+        Error::NoModel => at_gallery(Error::NoGalleryOrModel, location),
+        Error::NoGalleryOrModel
+        | Error::OtherSubjects { .. }
+        | Error::NoStoredFeatures
+        | Error::TooFewToLearn { .. } => error.at(Place::file(Path::new(&redacted(location)))),
         other => other,
     }
 }

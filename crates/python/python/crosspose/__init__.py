@@ -16,7 +16,7 @@ from ._evaluation import evaluate
 from ._gallery import Added, Answer, Counts, Gallery, Match
 from ._geometry import Geodesic, principal_angles
 from ._index import Index
-from ._model import Model, Verdict, detect, extract, train
+from ._model import Model, Verdict, cluster, detect, extract, train
 
 if TYPE_CHECKING:
     from .estimators import (
@@ -71,6 +71,7 @@ __all__ = [
     "MvDA",
     "Nearest",
     "Verdict",
+    "cluster",
     "detect",
     "evaluate",
     "extract",

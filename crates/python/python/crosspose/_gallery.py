@@ -170,6 +170,10 @@ class Gallery:
         """Gives the sample with this id to another identity."""
         return Added(*self._run(lambda own, task: own.relabel(task, sample, as_names([identity])[0]), writes=True))
 
+    def audit(self) -> list[dict[str, Any]]:
+        """Likely mislabels, and identities that seem to have two names, as from `crosspose gallery audit --json`."""
+        return list(json.loads(self._run(lambda own, task: own.audit(task))))
+
     def set_rule(self, **rule: Any) -> None:
         """Stores the rule that decisions follow: `far=`, `threshold=` or `closed_set=True`."""
         self._run(lambda own, task: own.set_rule(task), writes=True, **rule)

@@ -142,3 +142,22 @@ def detect(images: Source, *, draw: Path | None = None, **options: Any) -> list[
     """Each face's `probe`, `box`, `score` and `landmarks`. With `draw`, marked copies are written into that folder."""
     samples = gather(images, options, grey=True)
     return list(json.loads(run(lambda task: _native.detect(task, samples, draw), options)))
+
+
+def cluster(
+    samples: Source,
+    model: Model | None = None,
+    *,
+    faces: bool = False,
+    objects: bool = False,
+    threshold: float | None = None,
+    output: Path | None = None,
+    **options: Any,
+) -> list[dict[str, Any]]:
+    """Sorts unlabelled subjects into identities, and returns each one's `probe`, `box` and `cluster`, which may be None.
+
+    Images need a `model`, `faces=True` or `objects=True`. With `output`, a manifest that `enroll` takes is written there.
+    """
+    given, native = gather(samples, options), None if model is None else model._native
+    found = run(lambda task: _native.cluster(task, given, native, (faces, objects), threshold, output), options)
+    return list(json.loads(found))
