@@ -182,7 +182,7 @@ def image_kinds() -> None:
     scene.convert("L").save(out / "small-grey.png")
     for name in ["small.jp2", "small.tga"]:
         scene.save(out / name)
-    scene.save(out / "small-ycbcr.tif", compression="jpeg", quality=98)
+    scene.save(out / "small-rgb-jpeg.tif", compression="jpeg", quality=98)
     scene.convert("YCbCr").save(out / "small-ycbcr-jpeg.tif", compression="jpeg", quality=98)
     scene.convert("LA").save(out / "small-grey-alpha.tif")
     Image.open(out / "palette.png").save(out / "palette.tif")

@@ -6,7 +6,10 @@ use crate::arrays::ArrayFile;
 use crate::error::{Error, Result};
 use crate::headings::{is_among, key, words};
 use crate::options::Orientation;
-use crate::text::{extension, is_column_numbers, numbered_lines, parse_number, read_text, split_line};
+use crate::text::{
+    extension, has_decimal_comma, is_column_numbers, is_garbled_number, is_missing, may_group_thousands,
+    numbered_lines, parse_number, read_text, split_line,
+};
 
 /// Points lie in this range if they are shares of the image's size. Some may fall outside the image.
 const SHARES: std::ops::RangeInclusive<f64> = -0.5..=1.5;
@@ -81,7 +84,7 @@ struct Lines<'a> {
     announced: Option<f64>,
     /// The last line of words above the points.
     header: Vec<&'a str>,
-    /// Each line of numbers, with its row. A point's name is NaN.
+    /// Each line of numbers, with its row. A cell that is no number is NaN.
     numbers: Vec<(u64, Vec<f64>)>,
 }
 
@@ -100,7 +103,8 @@ fn read_lines(file: &Path) -> Result<Vec<[f64; 2]>> {
         [(row, first), ..] => {
             let [x, y] = find_columns(&lines, first.len()).map_err(|problem| Error::at_row(file, *row, problem))?;
             let point = |(row, numbers): &(u64, Vec<f64>)| {
-                let is_whole = numbers.len() == first.len() && numbers[x].is_finite() && numbers[y].is_finite();
+                let fits = numbers.len() == first.len() || (lines.header.len() > 2 && numbers.len() > x.max(y));
+                let is_whole = fits && numbers[x].is_finite() && numbers[y].is_finite();
                 is_whole.then(|| [numbers[x], numbers[y]]).ok_or_else(|| not_a_point(file, *row))
             };
             lines.numbers.iter().map(point).collect::<Result<_>>()?
@@ -120,22 +124,31 @@ fn not_a_point(file: &Path, row: u64) -> Error {
 
 fn sort_lines<'a>(file: &Path, text: &'a str) -> Result<Lines<'a>> {
     let mut lines = Lines::default();
+    let has_thousands_points = text.contains(';') && has_decimal_comma(text);
+    let parse = |cell: &&str| parse_number(cell).filter(|_| !(has_thousands_points && may_group_thousands(cell, '.')));
     for (row, line) in numbered_lines(text) {
-        let cells = split_line(line.trim_start_matches('#'));
-        let numbers: Vec<Option<f64>> = cells.iter().map(|cell| parse_number(cell)).collect();
+        let cells = split_line(line.strip_prefix("# ").unwrap_or(line));
+        let numbers: Vec<Option<f64>> = cells.iter().map(parse).collect();
         let is_above = lines.numbers.is_empty();
+        let has_axes = [0, 1].iter().all(|&wanted| lines.header.iter().any(|heading| axis(heading) == Some(wanted)));
+        let is_point = matches!(numbers[..], [Some(_), Some(_), ..] | [_, Some(_), Some(_), ..]);
         match numbers[..] {
-            _ if line.starts_with('#') && is_above => lines.header = cells,
-            _ if cells.is_empty() || line.starts_with('#') || ["{", "}"].contains(&line.trim()) => {}
+            _ if line.starts_with("# ") && is_above && !has_axes => lines.header = cells,
+            _ if cells.is_empty() || line.starts_with("# ") || ["{", "}"].contains(&line.trim()) => {}
             _ if row == 1 && line.contains(',') && is_column_numbers(&cells) => {}
             [Some(count)] if is_above => lines.announced = Some(count),
-            [_, Some(_), Some(_), ..] | [Some(_), Some(_)] if numbers[1..].iter().all(Option::is_some) => {
+            _ if is_point || (has_axes && numbers.iter().any(Option::is_some)) => {
                 lines.numbers.push((row, numbers.iter().map(|number| number.unwrap_or(f64::NAN)).collect()));
+            }
+            [None, Some(_)] if is_missing(cells[0]) || is_garbled_number(cells[0]) => {
+                return Err(not_a_point(file, row));
             }
             [None, ..] if is_above => match line.trim().strip_prefix("n_points:") {
                 Some(count) => lines.announced = parse_number(count),
+                None if has_axes => {}
                 None => lines.header = cells,
             },
+            _ if line.starts_with('#') && !line.contains('!') => {}
             _ => return Err(not_a_point(file, row)),
         }
     }
@@ -162,12 +175,14 @@ fn pair_up(numbers: &[f64], header: &[&str]) -> Option<Vec<[f64; 2]>> {
 /// The columns of x and y, in lines of `width` numbers.
 fn find_columns(lines: &Lines<'_>, width: usize) -> std::result::Result<[usize; 2], &'static str> {
     // R gives no heading to its column of row names.
-    if let Some(unnamed @ (0 | 1)) = width.checked_sub(lines.header.len()) {
+    if let unnamed @ (0 | 1) = width.saturating_sub(lines.header.len()) {
         let find = |wanted: usize| {
             let exact = lines.header.iter().position(|heading| key(heading) == ["x", "y"][wanted]);
             exact.or_else(|| lines.header.iter().position(|heading| axis(heading) == Some(wanted)))
         };
-        if let (Some(x), Some(y)) = (find(0), find(1)) {
+        if let (Some(x), Some(y)) = (find(0), find(1))
+            && x.max(y) < width
+        {
             return Ok([x + unnamed, y + unnamed]);
         }
     }

@@ -118,7 +118,9 @@ impl ScoreFile {
             }
             // A table's NaN is often saved as an empty cell, but a line that is cut short has no cell at all.
             if is_missing(cell.trim_start_matches('-')) && score < row.row.len() {
-                scores.failures += 1;
+                // A row of units or totals is no comparison.
+                let label = same.map_or_else(|| roles.required(Role::ReferenceIdentity), Ok)?;
+                scores.failures += usize::from(!row.row.cell(label).is_empty());
                 continue;
             }
             let distance = row.number(Some(score))?.map(|value| sign * value as f32).filter(|value| value.is_finite());

@@ -27,19 +27,31 @@ pub(crate) fn parse_number(text: &str) -> Option<f64> {
     text.parse().ok().or_else(|| text.replace(',', ".").replace(['−', '–'], "-").parse().ok())
 }
 
-/// Whether the comma in a number such as `1,234` could mark thousands as well as decimals.
-pub(crate) fn may_group_thousands(number: &str) -> bool {
-    number.split_once(',').is_some_and(|(whole, rest)| {
+/// Whether `mark` could group thousands in a number, as the comma in `1,234` could.
+pub(crate) fn may_group_thousands(number: &str, mark: char) -> bool {
+    number.split_once(mark).is_some_and(|(whole, rest)| {
         let digits = whole.trim_start_matches(['-', '+', '−']);
         rest.len() == 3 && (1..=3).contains(&digits.len()) && !digits.starts_with('0')
     })
+}
+
+/// Whether text has a decimal comma, given that commas do not separate its cells.
+pub(crate) fn has_decimal_comma(text: &str) -> bool {
+    text.as_bytes().windows(3).any(|three| matches!(three, [b'0'..=b'9', b',', b'0'..=b'9']))
+}
+
+/// Whether text that is no number looks like a damaged one: digits without letters, or a spreadsheet's error.
+pub(crate) fn is_garbled_number(text: &str) -> bool {
+    (text.contains(char::is_numeric) && !text.contains(char::is_alphabetic))
+        || (text.starts_with('#') && text.ends_with('!'))
 }
 
 /// Parses a list of numbers in brackets, as Python, NumPy, PyTorch and MATLAB print one. Nested lists are flattened.
 pub(crate) fn parse_list(text: &str) -> Option<Vec<f64>> {
     let inside = match (text.find('['), text.rfind(']')) {
         (Some(open), Some(close)) if open == 0 || text[..open].ends_with('(') => text.get(open..close)?,
-        _ => text.strip_prefix(['(', '{'])?.strip_suffix([')', '}'])?,
+        // One number in round brackets is an accountant's negative.
+        _ => text.strip_prefix(['(', '{'])?.strip_suffix([')', '}']).filter(|inside| parse_number(inside).is_none())?,
     };
     let items = inside.split(|c: char| c.is_whitespace() || "[],;".contains(c)).filter(|item| !item.is_empty());
     // NumPy 2 prints an item of a Python list as np.float32(0.5).

@@ -110,11 +110,16 @@ pub enum Error {
 #[non_exhaustive]
 pub enum DecodeError {
     /// They are in none of the formats.
-    #[error("this is not a BMP, GIF, JPEG, PNG, PNM, TIFF or WebP image")]
+    #[error("this is not an AVIF, BMP, GIF, HEIC, JPEG, JPEG 2000, PNG, PNM, TGA, TIFF or WebP image")]
     UnknownFormat,
-    /// They are HEIC or AVIF.
-    #[error("HEIC and AVIF cannot be read; convert it to JPEG")]
-    Heif,
+    /// They are a video.
+    #[error("this is a video; save its frames as images, and give those")]
+    Video,
+    /// They are HEIC or AVIF, and the system has no libheif.
+    #[error(
+        "HEIC and AVIF need libheif; install it (apt install libheif1, brew install libheif), or convert it to JPEG"
+    )]
+    NoLibheif,
     /// They use this part of their format, which is not implemented.
     #[error("{0}; convert it to PNG, of 16 bits for a depth map")]
     Unsupported(String),
@@ -125,10 +130,23 @@ pub enum DecodeError {
     #[error("the image has no pixels")]
     Empty,
     /// The header claims too many pixels.
-    #[error("the image claims a size above the limit of {limit} pixels")]
+    #[error("the image claims a size above the limit of {pixels} pixels, or of {side} along a side")]
     TooLarge {
         /// The most pixels that an image may have.
-        limit: u64,
+        pixels: u64,
+        /// The most pixels along either side.
+        side: u32,
+    },
+    /// Decoding would take more memory than the limit, or than the process can have.
+    #[error(
+        "decoding the image needs {} MB, above the limit of {} MB or what the process can have; shrink it",
+        needed / 1_000_000, limit / 1_000_000
+    )]
+    OutOfMemory {
+        /// The bytes that it would take.
+        needed: usize,
+        /// The most bytes that one image may take.
+        limit: usize,
     },
     /// They are damaged in this way.
     #[error("the image is broken ({0})")]

@@ -61,7 +61,7 @@ mod warp;
 pub use crosspose_nn::download;
 pub use crosspose_nn::{DownloadError, Error as NetworkError, OnnxError, Progress, Weights};
 
-pub use self::decode::MAX_PIXELS;
+pub use self::decode::{MAX_PIXELS, MAX_SIDE};
 pub use self::dinov2::Pooling;
 pub use self::error::{DecodeError, Error, Result};
 pub use self::extractor::Extractor;

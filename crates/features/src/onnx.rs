@@ -72,7 +72,8 @@ impl OnnxFeatures {
             _ if bgr => image.normalised(&[2, 1, 0], mean, deviation),
             _ => image.normalised(&[0, 1, 2], mean, deviation),
         };
-        let values = self.network.run(self.size, &|y, row| row.copy_from_slice(&pixels[y * row.len()..][..row.len()]))?;
+        let values =
+            self.network.run(self.size, &|y, row| row.copy_from_slice(&pixels[y * row.len()..][..row.len()]))?;
         let values = values.concat();
         if values.len() != self.width {
             return Err(unfit(&self.network, "the size of the network's output changes from image to image"));

@@ -16,7 +16,7 @@ use crate::options::ReadOptions;
 use crate::pose::Pose;
 use crate::record::{Record, Region, Split};
 use crate::table::{DELIMITERS, Header, LEADING_ROWS, Row, Table, TableRow, names_an_image, read_table_text, rows};
-use crate::text::is_missing;
+use crate::text::{is_garbled_number, is_missing};
 
 /// A manifest's samples.
 #[derive(Debug)]
@@ -51,8 +51,28 @@ impl Manifest {
                 "the split is empty; it must be train, gallery, probe, test or val",
             ));
         }
+        refuse_garbled_angles(&table.file, &records)?;
         Ok(Self { records, identity_advice: columns.identity_advice })
     }
+}
+
+/// Fails on a pose such as `22.5-` among angles, which would be taken for a name.
+fn refuse_garbled_angles(file: &Path, records: &[Record]) -> Result<()> {
+    if !records.iter().any(|record| matches!(record.pose, Some(Pose::Degrees(_)))) {
+        return Ok(());
+    }
+    for record in records {
+        if let (Some(Pose::Named(name)), Some(row)) = (&record.pose, record.row)
+            && is_garbled_number(name)
+        {
+            return Err(Error::at_row(
+                file,
+                row,
+                format!("the pose is \"{name}\", which is not a number like the others"),
+            ));
+        }
+    }
+    Ok(())
 }
 
 /// Finds the header by its headings, or else by the first row that names an image.

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::media::{has_extension, is_image};
 use crate::names::{canonical_name, unescape_cell};
 use crate::options::ReadOptions;
-use crate::text::{may_group_thousands, parse_number, parse_truth, read_text};
+use crate::text::{has_decimal_comma, may_group_thousands, parse_number, parse_truth, read_text};
 
 /// In order of preference. A space separates only where none of these does.
 pub(crate) const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -102,6 +102,8 @@ pub(crate) struct Table {
     pub file: PathBuf,
     pub header: Header,
     text: String,
+    /// The mark that may group thousands, and so makes a number such as `1,234` ambiguous.
+    thousands_mark: Option<char>,
 }
 
 /// A row of a [`Table`], whose cells are read with errors that name it.
@@ -113,7 +115,9 @@ pub(crate) struct TableRow<'a> {
 
 impl Table {
     pub fn new(file: &Path, text: String, header: Header) -> Self {
-        Self { file: file.to_owned(), header, text }
+        // Semicolons separate where the comma is decimal.
+        let thousands_mark = if header.delimiter == b';' { has_decimal_comma(&text).then_some('.') } else { Some(',') };
+        Self { file: file.to_owned(), header, text, thousands_mark }
     }
 
     /// A table of columns that are in memory, each a heading and its cells. The first row of cells is row 1.
@@ -181,8 +185,9 @@ impl TableRow<'_> {
     /// A cell's finite number, with a decimal point or a decimal comma. A percentage is read as a share.
     pub fn number(&self, column: Option<usize>) -> Result<Option<f64>> {
         let (Some(text), Some(column)) = (self.text(column)?, column) else { return Ok(None) };
-        if self.table.header.delimiter != b';' && may_group_thousands(text) {
-            return Err(self.bad_cell(column, "where the comma may mark thousands; write it without"));
+        if let Some(mark) = self.table.thousands_mark.filter(|&mark| may_group_thousands(text, mark)) {
+            let name = if mark == ',' { "comma" } else { "point" };
+            return Err(self.bad_cell(column, &format!("where the {name} may mark thousands; write it without")));
         }
         let number = match text.strip_suffix('%') {
             Some(percent) => parse_number(percent).map(|percent| percent / 100.0),

@@ -3,7 +3,7 @@
 use crate::headings::{LABELS, is_among, key, look_up, stated_role, words};
 use crate::names::unescape_cell;
 use crate::options::{ReadOptions, Role};
-use crate::text::{is_missing, parse_list, parse_number};
+use crate::text::{is_garbled_number, is_missing, parse_list, parse_number};
 
 /// One cell.
 #[derive(Debug)]
@@ -104,8 +104,7 @@ impl Column {
         } else if let Some(numbers) = parse_list(text) {
             self.push_list(row, &numbers);
         } else if !is_missing(text) {
-            let is_garbled = text.starts_with('[') || !text.contains(char::is_alphabetic);
-            if is_garbled && text.contains(|character: char| character.is_ascii_digit()) {
+            if is_garbled_number(text) || (text.starts_with('[') && text.contains(char::is_numeric)) {
                 self.numeric_cells += 1;
             } else {
                 self.text_cells += 1;

@@ -134,6 +134,6 @@ fn has_decimal_commas(leading: &[Row], header: &Header) -> bool {
     let cells = leading.iter().filter(|row| row.number > header.row).flat_map(Row::cells);
     let numbers: Vec<&str> = cells.filter(|cell| parse_number(cell).is_some()).collect();
     let is_decimal =
-        |number: &&&str| number.contains(',') && (header.delimiter == b';' || !may_group_thousands(number));
+        |number: &&&str| number.contains(',') && (header.delimiter == b';' || !may_group_thousands(number, ','));
     numbers.iter().filter(is_decimal).count() > numbers.iter().filter(|number| number.contains('.')).count()
 }

@@ -22,6 +22,7 @@ fn every_form_gives_the_same_points() {
         ("a.csv", "name,x,y\neye,1.5,2\nnose,10,20\nchin,30,4\n"),
         ("a.csv", "frame, x_0, x_1, x_2, y_0, y_1, y_2\n9, 1.5, 10, 30, 2, 20, 4\n"),
         ("a.json", "{\"name\": \"ada\", \"landmarks\": [[1.5, 2], [10, 20], [30, 4]]}"),
+        ("a.csv", "x,y,note\n1.5,2,ok\n10,20,\n30,4,ok\n"),
         ("a.PTS", "version: 1\nn_points:  3\n{\n2.5 3\n11 21\n31 5\n}\n"),
     ] {
         assert_eq!(read(name, content, read_landmarks).unwrap(), POINTS, "{content}");
@@ -42,6 +43,9 @@ fn bad_points_are_named() {
         ("", "no points"),
         ("1 2\n3\n", "row 2"),
         ("1 2\nnan 3\n", "row 2"),
+        ("x,y\nn/a,2\n3,4\n", "row 2"),
+        ("#DIV/0!,2\n3,4\n", "row 1"),
+        ("1,5;2\n1.022;4\n", "row 2"),
         ("1 2 3\n", "row 1"),
         ("3\n1 2\n", "announces 3"),
     ] {

@@ -75,6 +75,8 @@ fn what_is_wrong_or_ambiguous_is_named_with_its_row() {
         ("foo,bar\na,1\n", "no header row"),
         ("path,identity\na,1.23457E+11\n", "which a spreadsheet put in a name's place"),
         ("path,identity\n", "no rows"),
+        ("path,pose\na,0\nb,22.5-\n", "row 3: the pose is \"22.5-\""),
+        ("path;x;y;w;h\na;1.200;2,5;30;40\n", "the point may mark thousands"),
         ("path,Identity,identity\na,b,c\n", "two columns are called \"identity\""),
         ("Title\n\npath,identity,split\r\n\r\na,b,train\r\n\r\nc,d,other\n", "m.csv, row 7: the split is \"other\""),
         ("path,identity,split\na,b,train\nc,d,\n", "row 3: the split is empty"),

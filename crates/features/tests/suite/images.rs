@@ -55,6 +55,64 @@ fn every_format_and_colour_type_gives_the_same_features() {
     assert_eq!(features("color", &grey), features("pixels", &grey).repeat(3));
 }
 
+/// The largest difference between two fixtures' pixels, in levels of 8 bits.
+fn levels_apart(name: &str, other: &str) -> u8 {
+    let [image, other] = [name, other].map(|name| Image::open(fixture(name)).unwrap().to_rgb8());
+    assert_eq!(image.dimensions(), other.dimensions(), "{name}");
+    image.iter().zip(other.iter()).map(|(a, b)| a.abs_diff(*b)).max().unwrap()
+}
+
+#[test]
+fn unusual_formats_and_sample_types_give_the_same_pixels() {
+    let same = |name: &str, expected: &str| {
+        assert_eq!(Image::open(fixture(name)).unwrap(), Image::open(fixture(expected)).unwrap(), "{name}")
+    };
+    for name in ["small.jp2", "small.tga", "small-big.tif", "small-float-255.tif", "small-float-planar.tif"] {
+        same(name, "small.png");
+    }
+    for name in ["small-grey-alpha.tif", "small-grey-float.tif", "small-grey-int32.tif"] {
+        same(name, "small-grey.png");
+    }
+    same("palette.tif", "palette.png");
+    for name in ["small-rgb-jpeg.tif", "small-ycbcr-jpeg.tif"] {
+        assert!(levels_apart(name, "small.png") <= 12, "{name}");
+    }
+    assert!(Image::open(fixture("negative.tif")).unwrap_err().to_string().contains("its values run from -0."));
+}
+
+#[test]
+fn heic_and_avif_are_read_upright() {
+    for name in ["small.heic", "small-10-bit.heic", "small.avif"] {
+        assert!(levels_apart(name, "small.png") <= 12, "{name}");
+        let whole = std::fs::read(fixture(name)).unwrap();
+        assert!(open(&whole[..whole.len() / 2]).is_err(), "{name}");
+    }
+}
+
+#[test]
+fn a_jpeg_needs_all_its_pixels_and_no_end_marker() {
+    for name in ["cmyk.jpg", "progressive.jpg", "exif-6.jpg"] {
+        let whole = std::fs::read(fixture(name)).unwrap();
+        assert_eq!(open(&whole[..whole.len() - 2]), open(&whole), "{name}");
+        assert_eq!(open([&whole[..], b"\0\0\0\x18ftypmp42"].concat()), open(&whole), "{name}");
+        for percent in [70, 80, 95] {
+            let cut = [&whole[..whole.len() * percent / 100], &[0xff, 0xd9]].concat();
+            assert!(open(cut).is_err(), "{name} cut at {percent}%");
+        }
+    }
+}
+
+#[test]
+fn a_jpeg_is_reduced_as_far_as_its_longer_side_allows() {
+    let reduced = |name: &str, min_side| Image::open_reduced(fixture(name), min_side).unwrap();
+    let sizes =
+        [1, 10, 18, 19, 37].map(|min_side| reduced("progressive.jpg", min_side)).map(|(image, by)| (image.size(), by));
+    assert_eq!(sizes, [([9, 7], 8.0), ([18, 14], 4.0), ([18, 14], 4.0), ([36, 28], 2.0), ([72, 56], 1.0)]);
+    assert!(farthest(&features("color", &reduced("progressive.jpg", 36).0), &features("color", &scene())) < 0.1);
+    assert_eq!(reduced("exif-6.jpg", 12).0.size(), [12, 8]);
+    assert_eq!(reduced("scene.png", 1), (scene(), 1.0));
+}
+
 #[test]
 fn sixteen_bits_keep_their_precision() {
     let values: Vec<u16> = (0..1024).map(|index| 30_000 + index % 97).collect();
@@ -119,8 +177,11 @@ fn broken_images_are_refused_with_the_cause() {
         assert!([1, 5, 9].iter().all(|tenths| open(&whole[..whole.len() * tenths / 10]).is_err()), "{name}");
     }
     for (bytes, expected) in [
-        (&b""[..], "not a BMP"),
-        (b"\0\0\0\x18ftypheic\0\0\0\0", "convert it to JPEG"),
+        (&b""[..], "not an AVIF, BMP"),
+        (b"\0\0\0\x18ftypmp42\0\0\0\0isom", "this is a video"),
+        (b"RIFF\0\0\0\0AVI LIST", "this is a video"),
+        (b"P5 65536 1 255\n", "of 65535 along a side"),
+        (b"P6 16000 16000 65535\n", "needs 3072 MB, above the limit of 2147 MB"),
         (b"P5 60000 60000 255\n", "above the limit of 268435456 pixels"),
     ] {
         assert!(open(bytes).unwrap_err().contains(expected));

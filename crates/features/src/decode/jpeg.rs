@@ -1,0 +1,60 @@
+//! JPEG, whole or reduced.
+
+use image::metadata::Orientation;
+use image::{ColorType, DynamicImage, GrayImage, RgbImage};
+use libjpeg_turbo_rs::{ColorSpace, Decoder, JpegError, PixelFormat, ScalingFactor};
+
+use super::limits::{TOO_LARGE, check_size};
+use crate::error::DecodeError;
+
+/// The upright image at the smallest size whose longer side is at least `min_side`, and the factor it is reduced by.
+///
+/// Data that ends before the last pixel is an error, with or without an end marker.
+pub(super) fn decode(bytes: &[u8], min_side: usize) -> Result<(DynamicImage, u32), DecodeError> {
+    const END_MARKER: &[u8] = &[0xff, 0xd9];
+    match decode_as_it_is(bytes, min_side) {
+        // Only the marker tells the decoder that a progressive image has no more scans.
+        Err(DecodeError::Truncated) if !bytes.ends_with(END_MARKER) => {
+            decode_as_it_is(&[bytes, END_MARKER].concat(), min_side).map_err(|_| DecodeError::Truncated)
+        }
+        decoded => decoded,
+    }
+}
+
+fn decode_as_it_is(bytes: &[u8], min_side: usize) -> Result<(DynamicImage, u32), DecodeError> {
+    let mut decoder = Decoder::new(bytes).map_err(classify)?;
+    let (width, height) = (decoder.header().width(), decoder.header().height());
+    let is_grey = decoder.jpeg_color_space() == ColorSpace::Grayscale;
+    check_size(width, height, if is_grey { ColorType::L8 } else { ColorType::Rgb8 })?;
+
+    let reduction = [8, 4, 2].into_iter().find(|&factor| width.max(height) / factor as usize >= min_side).unwrap_or(1);
+    decoder.set_scale(ScalingFactor::try_new(1, reduction).map_err(classify)?);
+    let decoded = decoder.decode_image().map_err(classify)?;
+    let (width, height) = (decoded.width as u32, decoded.height as u32);
+    let image = match decoded.pixel_format {
+        PixelFormat::Grayscale => GrayImage::from_raw(width, height, decoded.data).map(DynamicImage::from),
+        PixelFormat::Rgb => RgbImage::from_raw(width, height, decoded.data).map(DynamicImage::from),
+        PixelFormat::Cmyk => RgbImage::from_raw(width, height, cmyk_to_rgb(&decoded.data)).map(DynamicImage::from),
+        _ => None,
+    };
+    let mut image = image.ok_or_else(|| DecodeError::Unsupported("this JPEG's colours are of no usual kind".into()))?;
+    if let Some(orientation) = decoder.exif_orientation().and_then(Orientation::from_exif) {
+        image.apply_orientation(orientation);
+    }
+    Ok((image, reduction))
+}
+
+/// JPEG stores inks inverted, with 255 for none.
+fn cmyk_to_rgb(inks: &[u8]) -> Vec<u8> {
+    let darken = |value: u8, black: u8| ((u32::from(value) * u32::from(black) + 127) / 255) as u8;
+    inks.as_chunks().0.iter().flat_map(|&[c, m, y, black]| [c, m, y].map(|value| darken(value, black))).collect()
+}
+
+fn classify(error: JpegError) -> DecodeError {
+    match error {
+        JpegError::UnexpectedEof => DecodeError::Truncated,
+        JpegError::LimitExceeded { .. } => TOO_LARGE,
+        JpegError::Unsupported(what) => DecodeError::Unsupported(what),
+        error => DecodeError::Broken(error.to_string()),
+    }
+}
