@@ -58,22 +58,25 @@ def test_ctrl_c_is_heard_during_native_work(piped_manifest):
 
 
 def test_a_cancelled_enrolment_adds_nothing(data):
-    gallery, task = Gallery("a.gallery", KISSME().fit(*data)), crosspose._native.Task([], [])
+    gallery, task = Gallery("a.gallery", KISSME().fit(*data)), crosspose._native.Task(crosspose._task._keywords())
     task.cancel()
     with pytest.raises(ValueError, match="cancelled"):
-        gallery._opened.enroll(task, crosspose._samples.gather(data.X, {}, data.y))
+        gallery._opened.enroll(task, crosspose._samples.gather(data.X, {}, data.y), False)
     assert len(gallery) == 0
 
 
-def test_threads_share_a_gallery(data):
+def test_eight_threads_share_a_gallery_while_another_process_enrols(cli, data, unseen):
     gallery = Gallery("a.gallery", KISSME().fit(*data))
 
     def enrol_and_find(row):
         gallery.enroll(data.X[row], data.y[row])
         return gallery.identify(data.X[row])[0].identity
 
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(enrol_and_find, range(0, 84, 6))) == list(map(str, range(14)))
+    with ThreadPoolExecutor(9) as pool:
+        other = pool.submit(cli, f"enroll a.gallery {cli.write('late', unseen)} --identity late")
+        while not other.done():
+            assert list(pool.map(enrol_and_find, range(0, 84, 6))) == list(map(str, range(14)))
+    assert other.result() and gallery.identify(unseen.X[0])[0].identity == "late"
 
 
 def nearest_rows(X):
@@ -89,20 +92,38 @@ def test_a_forked_process_has_threads_of_its_own():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_fork_refuses_what_it_cannot_share_and_leaves_it_to_its_parent(data):
-    # Its name must not be taken for the features of that name.
-    shutil.copy(Path(__file__).parents[2] / "features/tests/fixtures/tiny.onnx", "dinov2.onnx")
-    frame, gallery = np.zeros((8, 8, 3), np.uint8), Gallery("a.gallery", KISSME().fit(*data))
-    assert crosspose.extract(frame, "onnx:dinov2.onnx").shape == (1, 5)
+def test_a_fork_shares_a_gallery_and_loses_no_enrolment(cli, data, unseen):
+    gallery = Gallery("a.gallery", KISSME().fit(*data))
+    gallery.enroll(data.X[0], "parent")
+    context = multiprocessing.get_context("fork")
+    may_enrol = context.Event()
 
     def child():
-        with pytest.raises(ValueError, match="spawn"):
-            crosspose.extract(frame, "onnx:dinov2.onnx")
-        with pytest.raises(ValueError, match="fork"):
-            len(gallery)
-        gallery.close()
+        own = Gallery("a.gallery")
+        may_enrol.wait()
+        own.enroll(data.X[6], "child")
+        assert gallery.identify(data.X[6])[0].identity == "child"
+
+    process = context.Process(target=child, daemon=True)
+    process.start()
+    gallery.close()
+    cli(f"enroll a.gallery {cli.write('late', unseen)} --identity command")
+    may_enrol.set()
+    process.join(60)
+    assert process.exitcode == 0 and Gallery("a.gallery").identities() == {"child": 1, "command": 84, "parent": 1}
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_fork_never_hangs_in_a_network_that_its_parent_ran():
+    # Its name must not be taken for the features of that name.
+    shutil.copy(Path(__file__).parents[2] / "features/tests/fixtures/tiny.onnx", "dinov2.onnx")
+    frame = np.zeros((8, 8, 3), np.uint8)
+    expected = crosspose.extract(frame, "onnx:dinov2.onnx")
+
+    def child():
+        assert np.array_equal(crosspose.extract(frame, "onnx:dinov2.onnx"), expected)
 
     process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
     process.start()
-    process.join(60)
-    assert process.exitcode == 0 and gallery.enroll(data.X[0], "ada") == (1, 0)
+    process.join(20)
+    assert process.exitcode == 0 and expected.shape == (1, 5)
