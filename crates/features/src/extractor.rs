@@ -82,7 +82,9 @@ impl Extractor {
     /// One sample's features. If the recipe has a detector and the subject has no face yet, the face is the one that
     /// the subject's box picks, or else the image's dominant one.
     pub fn extract(&self, subject: &Subject<'_>) -> Result<Vec<f32>> {
-        if let Some(needed) = self.recipe.landmark_count().filter(|&needed| needed != subject.landmarks.len()) {
+        if let Some(needed) =
+            self.recipe.landmark_count().filter(|_| !self.recipe.takes_landmarks(subject.landmarks.len()))
+        {
             return Err(Error::LandmarkCount { needed, found: subject.landmarks.len() });
         }
         if let (Some(detector), None) = (&self.detector, subject.face) {
@@ -168,7 +170,9 @@ impl Extractor {
         let Subject { image, bounds, landmarks, face, .. } = *subject;
         Ok(match (&self.recipe.alignment, face, bounds) {
             (Some(shape), ..) => {
-                Cow::Owned(Frame::around(landmarks, Some(shape), ALIGNED_SPREADS, CROP_SIDE)?.cut(image)?)
+                // Points of another scheme place the crop, but cannot turn it.
+                let template = Some(&shape[..]).filter(|shape| shape.len() == landmarks.len());
+                Cow::Owned(Frame::around(landmarks, template, ALIGNED_SPREADS, CROP_SIDE)?.cut(image)?)
             }
             (None, Some(face), _) => Cow::Owned(face.crop_head(image, CROP_SIDE)),
             (None, None, Some(bounds)) => Cow::Owned(image.crop(bounds)?),

@@ -76,7 +76,16 @@ impl Recipe {
         split_names(names).iter().any(|name| name.split(':').next().is_some_and(|own| own.eq_ignore_ascii_case(kind)))
     }
 
-    /// The number of landmarks that every sample must bring. There is none if the recipe uses no landmarks, or if its
+    /// Whether a sample may bring `count` landmarks. For alignment alone they may be of another scheme, as Multi-PIE has
+    /// 39 for a profile and 68 for other views. A count near the recipe's own more likely comes from a damaged file.
+    pub(crate) fn takes_landmarks(&self, count: usize) -> bool {
+        let Some(own) = self.landmark_count() else { return true };
+        let needs_each = self.parts.iter().any(|part| matches!(part, Part::Sift { landmarks: Some(_), .. }));
+        let is_other_scheme = count >= 5 && 3 * count.min(own) <= 2 * count.max(own);
+        count == own || (is_other_scheme && !needs_each)
+    }
+
+    /// The number of landmarks that samples bring. There is none if the recipe uses no landmarks, or if its
     /// detector finds them.
     pub fn landmark_count(&self) -> Option<usize> {
         let of_sift = |part: &Part| if let Part::Sift { landmarks, .. } = part { *landmarks } else { None };
