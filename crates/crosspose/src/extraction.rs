@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crosspose_core::{CowRows, MAX_MAGNITUDE, Rows, Vectors, check_values};
-use crosspose_dataset::{Pose, Record, read_landmarks};
+use crosspose_dataset::{Pose, Record, require_memory};
 use crosspose_features::{Extractor, Face, Image, Part, Point, Resolution, Subject};
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64;
@@ -52,8 +52,10 @@ pub(crate) struct Batch<'a> {
 
 impl Batch<'_> {
     pub fn observation(&self, input: &Input, subject: usize) -> Observation {
-        let listed =
-            || Observation { bounds: input.listing.records()[self.rows[subject]].crop(), ..Observation::default() };
+        let listed = || Observation {
+            bounds: input.listing.records()[self.rows[subject]].pixel_crop(),
+            ..Observation::default()
+        };
         self.observations.get(subject).copied().unwrap_or_else(listed)
     }
 }
@@ -86,6 +88,7 @@ pub(crate) fn read<'a>(
     resolutions: Resolutions<'_>,
     job: &Job<'_>,
 ) -> Result<Batch<'a>> {
+    require_room(input, rows.len(), extractor, purpose)?;
     let batch = match (input.vectors(), extractor) {
         (Some(_), _) if rows.iter().any(|&row| resolutions(row) != Resolution::Full) => {
             return Err(Error::NeedsImages("lowering the resolution"));
@@ -118,6 +121,17 @@ pub(crate) fn read<'a>(
         return Err(input.listing.whole().invalid("none of the samples could be read").into());
     }
     Ok(batch)
+}
+
+/// Fails unless there is memory for the features of `rows` samples. Those of images are held as f32, and once more while
+/// they grow. A study copies them as f64.
+fn require_room(input: &Input, rows: usize, extractor: Option<&Extractor>, purpose: Purpose) -> Result<()> {
+    let (width, held) = match input.vector_width() {
+        Some(width) => (width, 0),
+        None => (extractor.map_or(0, Extractor::width), 2 * size_of::<f32>()),
+    };
+    let copied = if purpose == Purpose::Study { size_of::<f64>() } else { 0 };
+    Ok(require_memory(&input.listing.whole().file, rows as u64 * width as u64 * (held + copied) as u64)?)
 }
 
 /// Does `work` for each row on all threads, and hands the results to `collect` in order. A row that fails ends the job,
@@ -184,9 +198,9 @@ struct Extraction<'a> {
 impl Extraction<'_> {
     fn subjects(&self) -> Result<Vec<(Vec<f32>, Observation)>> {
         let image = self.input.image(self.row, Some(self.extractor))?;
-        let bounds = self.input.listing.records()[self.row].crop();
+        let bounds = self.input.listing.records()[self.row].crop_in_pixels(image.size());
         let Some(faces) = self.faces(&image, bounds)? else {
-            let landmarks = self.landmarks()?;
+            let landmarks = self.landmarks(&image)?;
             return Ok(vec![
                 self.describe(Subject { bounds, landmarks: &landmarks, ..Subject::whole(&image) }, bounds)?,
             ]);
@@ -214,10 +228,11 @@ impl Extraction<'_> {
         }
     }
 
-    fn landmarks(&self) -> Result<Vec<Point>> {
-        let is_wanted = self.extractor.recipe().landmark_count().is_some();
-        let file = self.input.listing.landmarks_path(self.row).filter(|_| is_wanted);
-        Ok(file.map_or(Ok(Vec::new()), |file| read_landmarks(&file))?)
+    fn landmarks(&self, image: &Image) -> Result<Vec<Point>> {
+        if self.extractor.recipe().landmark_count().is_none() {
+            return Ok(Vec::new());
+        }
+        Ok(self.input.landmarks(self.row, || Ok(image.size()))?.unwrap_or_default())
     }
 
     fn describe(&self, subject: Subject<'_>, bounds: Option<[f64; 4]>) -> Result<(Vec<f32>, Observation)> {

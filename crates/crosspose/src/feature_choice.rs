@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crosspose_core::Vectors;
-use crosspose_dataset::{Split, read_landmarks};
+use crosspose_dataset::{MAX_WIDTH, Split};
 use crosspose_features::{Extractor, Group, Point, Pooling, Recipe, RecipeOptions, Resolution};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -125,6 +125,12 @@ impl FeatureChoice {
         }
         let Some(width) = input.vector_width() else {
             let extractor = job.extractor(&recipe)?;
+            if extractor.width() > MAX_WIDTH {
+                let found = format!("{recipe}, of {} values for each sample", extractor.width());
+                let expected =
+                    format!("within the limit of {MAX_WIDTH} values; lower `image_size`, or use fewer parts");
+                return Err(Error::invalid_option("features", found, expected));
+            }
             return Ok((FeatureLayout::of_recipe(recipe, extractor.groups(), &weights), Some(extractor)));
         };
 
@@ -146,12 +152,12 @@ impl FeatureChoice {
 /// The landmarks of those rows that have them.
 fn shapes(input: &Input, rows: &[usize], job: &Job<'_>) -> Result<Vec<Vec<Point>>> {
     let mut shapes = Vec::new();
-    for (row, file) in rows.iter().filter_map(|&row| Some((row, input.listing.landmarks_path(row)?))) {
-        match read_landmarks(&file) {
-            Ok(shape) => shapes.push(shape),
+    for &row in rows {
+        match input.landmarks(row, || Ok(input.image(row, None)?.size())) {
+            Ok(shape) => shapes.extend(shape),
             // It is reported, and skipped, when its image is read.
             Err(_) if job.skip_broken.is_some() => {}
-            Err(error) => return Err(Error::from(error).at(input.listing.place(row))),
+            Err(error) => return Err(error.at(input.listing.place(row))),
         }
     }
     Ok(shapes)

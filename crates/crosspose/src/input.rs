@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::path::{Path, PathBuf};
 
 use crosspose_core::{CowRows, Rows};
-use crosspose_dataset::{Listing, PoseNames, ReadOptions, Record, VectorFile};
-use crosspose_features::{Extractor, Image};
+use crosspose_dataset::{
+    Listing, PoseNames, ReadOptions, Record, VectorFile, is_vector_file, landmarks_to_pixels, read_landmarks,
+};
+use crosspose_features::{Extractor, Image, Point};
 
 use crate::error::{Error, Result};
 use crate::job::Job;
@@ -58,8 +60,16 @@ pub fn unlabelled(count: usize) -> Listing {
 }
 
 impl<'a> Input<'a> {
-    /// The samples of manifests, folders and images, with their ready vectors if a file of those is named.
+    /// The samples of manifests, folders and images, with their ready vectors if a file of those is named. One
+    /// file of vectors that holds its own labels, such as a `.mat` or `.npz` file, is also an input by itself.
     pub fn open(inputs: &[impl AsRef<Path>], vectors: Option<&Path>, options: &ReadOptions) -> Result<Self> {
+        if let [file] = inputs
+            && is_vector_file(file.as_ref())
+            && vectors.is_none_or(|vectors| vectors == file.as_ref())
+        {
+            let (listing, vectors) = VectorFile::read_labelled(file.as_ref(), options)?;
+            return Ok(Self::from_file(listing, file.as_ref(), vectors));
+        }
         let listing = Listing::open_with(inputs, options)?;
         match vectors {
             Some(file) => Self::with_vector_file(listing, file, options),
@@ -79,10 +89,14 @@ impl<'a> Input<'a> {
         Self { listing, origin: Origin::Memory(images) }
     }
 
-    /// Samples with ready features: row i of the file belongs to sample i.
+    /// Samples with ready features from a file, matched by path if both have paths, and otherwise by position.
     pub fn with_vector_file(listing: Listing, file: &Path, options: &ReadOptions) -> Result<Self> {
-        let VectorFile { values, width } = VectorFile::read_for(file, &listing, options)?;
-        Ok(Self { listing, origin: Origin::Vectors(file.into(), crosspose_core::Vectors::new(values, width).into()) })
+        let vectors = VectorFile::read_for(file, &listing, options)?;
+        Ok(Self::from_file(listing, file, vectors))
+    }
+
+    fn from_file(listing: Listing, file: &Path, VectorFile { values, width }: VectorFile) -> Self {
+        Self { listing, origin: Origin::Vectors(file.into(), crosspose_core::Vectors::new(values, width).into()) }
     }
 
     /// Samples with ready features that are already in memory, owned or borrowed.
@@ -125,6 +139,16 @@ impl<'a> Input<'a> {
         }
         let file = self.listing.image_path(row).ok_or(Error::NoImage)?;
         Ok(Cow::Owned(extractor.map_or_else(|| Image::open(&file), |extractor| extractor.open_image(&file))?))
+    }
+
+    /// A sample's landmarks in pixels, if it has any. `image_size` is called only if they are shares of that.
+    pub(crate) fn landmarks(
+        &self,
+        row: usize,
+        image_size: impl FnOnce() -> Result<[usize; 2]>,
+    ) -> Result<Option<Vec<Point>>> {
+        let Some(file) = self.listing.landmarks_path(row) else { return Ok(None) };
+        landmarks_to_pixels(read_landmarks(&file)?, image_size).map(Some)
     }
 
     /// Finds a missing image before any is decoded, unless broken samples are skipped.

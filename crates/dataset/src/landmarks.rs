@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::arrays::ArrayFile;
 use crate::error::{Error, Result};
 use crate::headings::{is_among, key, words};
+use crate::limits::require_width;
 use crate::options::Orientation;
 use crate::text::{
     extension, has_decimal_comma, is_column_numbers, is_garbled_number, is_missing, may_group_thousands,
@@ -73,6 +74,7 @@ fn read_point_array(file: &Path) -> Result<Vec<[f64; 2]>> {
             "it needs one variable with a row of x and y for each point, or one called pts",
         ));
     };
+    require_width(file, arrays.entries[index].count())?;
     let values = arrays.numbers(index)?.into_rows(orientation);
     Ok(values.chunks_exact(width).map(|point| [point[0], point[1]].map(f64::from)).collect())
 }

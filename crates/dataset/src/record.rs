@@ -92,10 +92,15 @@ impl Record {
         self.region.as_ref()?.crop
     }
 
+    /// The sample's box if it is written in pixels, for when its image is not at hand.
+    pub fn pixel_crop(&self) -> Option<[f64; 4]> {
+        self.crop().filter(|&[_, _, width, height]| width > 1.0 || height > 1.0)
+    }
+
     /// The sample's box in pixels, given the width and height of its image.
     pub fn crop_in_pixels(&self, image_size: [usize; 2]) -> Option<[f64; 4]> {
         let [x, y, width, height] = self.crop()?;
-        let [across, down] = if width <= 1.0 && height <= 1.0 { image_size.map(|side| side as f64) } else { [1.0; 2] };
+        let [across, down] = if self.pixel_crop().is_some() { [1.0; 2] } else { image_size.map(|side| side as f64) };
         Some([x * across, y * down, width * across, height * down])
     }
 }

@@ -36,4 +36,4 @@ pub use report::{Mistake, Page, Shown};
 pub use roc::{OperatingPoint, Roc};
 pub use summary::{PoseCell, PoseResult, Summary, TarAtFar};
 pub use table::{TextTable, summary_tables};
-pub use text::{escape_html, printable, spreadsheet_text};
+pub use text::{escape_html, printable};

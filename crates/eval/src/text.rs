@@ -7,16 +7,6 @@ pub fn escape_html(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;").replace('"', "&quot;").replace('\'', "&#39;")
 }
 
-/// For a cell of a file that a spreadsheet may open: text that would be taken for a formula gets a leading
-/// apostrophe. So does text that has one, so that different names stay different.
-pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
-    if text.trim_start().starts_with(['=', '+', '-', '@', '\'']) || text.starts_with(['\t', '\r']) {
-        format!("'{text}").into()
-    } else {
-        text.into()
-    }
-}
-
 /// For a terminal: control characters are spelled out.
 pub fn printable(text: &str) -> Cow<'_, str> {
     if !text.contains(char::is_control) {

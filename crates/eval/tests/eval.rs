@@ -159,6 +159,5 @@ fn users_text_stays_text() {
     let mistakes = [Mistake { probe: shown(), chosen: shown(), mate: shown(), rank: 2 }];
     let html = Page { title: name, notes: &[name.into()], results: &results, mistakes: &mistakes }.html();
     assert!(!html.contains("<script") && html.contains("&lt;script&gt;"));
-    assert_eq!(["=1+1", "-1", " @x", "'a", "007"].map(spreadsheet_text), ["'=1+1", "'-1", "' @x", "''a", "007"]);
     assert_eq!(printable("a\x1b[2J\n"), "a\\u{1b}[2J\\n");
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 use crosspose::core::Rows;
-use crosspose::dataset::{Listing, VectorFile, VectorOptions, write_npy};
+use crosspose::dataset::{Listing, ReadOptions, VectorFile, write_npy};
 
 const PACKAGES: &str =
     "numpy scikit-learn faiss-cpu pillow opencv-python-headless torch transformers timm onnxruntime onnxscript";
@@ -111,7 +111,7 @@ impl Scratch {
     }
 
     fn answer(&self, rows: usize) -> Result<Vec<f32>> {
-        Ok(VectorFile::read(&self.path("answer.npy"), rows, &VectorOptions::default())?.values)
+        Ok(VectorFile::read(&self.path("answer.npy"), rows, &ReadOptions::default())?.values)
     }
 
     /// Fails unless the peer's last answer is within `tolerance` of ours, relative to our largest value.

@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use crosspose::core::Vectors;
-use crosspose::dataset::{Listing, Record, VectorFile, VectorOptions, write_manifest, write_npy};
+use crosspose::dataset::{Listing, ReadOptions, Record, VectorFile, write_manifest, write_npy};
 use crosspose::{FeatureChoice, Input, Job, Output};
 
 use super::stand_ins;
@@ -129,7 +129,7 @@ impl Sources {
             save(&vectors, &file)?;
         }
         let VectorFile { values, width } =
-            VectorFile::read(&file, images.listing.records().len(), &VectorOptions::default())?;
+            VectorFile::read(&file, images.listing.records().len(), &ReadOptions::default())?;
         Ok(Vectors::new(values, width))
     }
 
@@ -158,7 +158,7 @@ impl Sources {
                 Ok((Input::images(listing), features(&format!("onnx:{}", file.display()))))
             }
             Some(file) => {
-                Ok((Input::with_vector_file(listing, &file, &VectorOptions::default())?, FeatureChoice::default()))
+                Ok((Input::with_vector_file(listing, &file, &ReadOptions::default())?, FeatureChoice::default()))
             }
         })
     }

@@ -58,8 +58,11 @@ impl Evaluate {
                 bail!("{}: this input could be written over by --scores; choose another folder", file.display());
             }
         }
-        let imported =
-            self.import_scores.iter().map(|file| import_scores(file)).collect::<crosspose::Result<Vec<_>>>()?;
+        let imported = self
+            .import_scores
+            .iter()
+            .map(|file| import_scores(file, &self.source.reading()?))
+            .collect::<crosspose::Result<Vec<_>>>()?;
         let methods = if self.all_methods { &Method::ALL[..] } else { &self.methods };
         let plan = Plan {
             scores: self.scores,
@@ -70,7 +73,10 @@ impl Evaluate {
             Some(file) => self.source.run(console, |job| plan.evaluate(&self.source.open(&[file])?, job))?,
             None => Evaluation::default(),
         };
-        evaluation.results.extend(imported);
+        for Evaluation { results, notes, .. } in imported {
+            evaluation.results.extend(results);
+            evaluation.notes.extend(notes);
+        }
 
         let Evaluation { results, notes, mistakes, .. } = &evaluation;
         if let Some(report) = report {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use crosspose::Output;
 use crosspose::dataset::layouts::{coil20, multipie, rgbd, scface};
-use crosspose::dataset::{Error, Listing, Record, write_manifest};
+use crosspose::dataset::{Error, Listing, ReadOptions, Record, write_manifest};
 
 use crate::console::counted;
 
@@ -36,6 +36,12 @@ pub struct Manifest {
     /// The manifest to write, which must not exist yet
     #[arg(short, long, value_name = "FILE.csv")]
     output: PathBuf,
+    /// For folders: take labels from the ends of the images' paths, as in {identity}_#
+    #[arg(long, value_name = "PATTERN")]
+    path_pattern: Option<String>,
+    /// For folders: the names of folders to pass over
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    ignore_folders: Vec<String>,
 }
 
 impl Manifest {
@@ -43,10 +49,15 @@ impl Manifest {
         // A manifest that exists may have been edited since.
         let output = Output::new(&self.output, &[])?.if_absent()?;
         let root = &self.folder.canonicalize().map_err(Error::io(&self.folder))?;
+        let options = ReadOptions {
+            path_pattern: self.path_pattern,
+            ignore_folders: self.ignore_folders,
+            ..ReadOptions::default()
+        };
         let frames =
             |channel| rgbd::read(root, channel).map(|shots| shots.into_iter().map(|shot| shot.record).collect());
         let mut records: Vec<Record> = match self.layout {
-            Layout::Folders => Listing::open(&[root])?.records().to_vec(),
+            Layout::Folders => Listing::open_with(&[root], &options)?.records().to_vec(),
             Layout::Coil20 => coil20::read(root)?.into_iter().map(|shot| shot.record).collect(),
             Layout::Multipie => multipie::read(root)?.into_iter().map(|shot| shot.record).collect(),
             Layout::Scface => scface::read(root)?.into_iter().map(|shot| shot.record).collect(),

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use clap::Args;
-use crosspose::dataset::{Listing, ReadOptions, Record, extension};
+use crosspose::dataset::{Listing, ReadOptions, Record, extension, is_vector_file};
 use crosspose::{Input, Model, ModelSource, RuleOptions, Status, Verdict};
 
 use super::identify::rounded;
@@ -65,7 +65,7 @@ fn open(file: &Path, model: &Model) -> crosspose::Result<Input<'static>> {
     let is_text_vector = model.features().recipe().is_none()
         && matches!(&*kind, "csv" | "tsv" | "txt")
         && Listing::open(&[file]).is_err();
-    if is_text_vector || matches!(&*kind, "npy" | "npz" | "mat") {
+    if is_text_vector || is_vector_file(file) {
         let listing = Listing::from_records(file, vec![Record::default()]);
         return Input::with_vector_file(listing, file, &ReadOptions::default());
     }

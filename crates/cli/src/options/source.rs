@@ -15,7 +15,7 @@ use crate::console::Console;
 #[command(about = None, long_about = None)]
 #[command(next_help_heading = "Input options")]
 pub struct Source {
-    /// Ready features: row i belongs to the manifest's row i
+    /// Ready features, matched to the manifest's rows by path, or else by position
     #[arg(long, value_name = "FILE")]
     vectors: Option<PathBuf>,
     #[command(flatten)]
@@ -29,7 +29,11 @@ pub struct Source {
 
 impl Source {
     pub fn open(&self, inputs: &[impl AsRef<Path>]) -> crosspose::Result<Input<'static>> {
-        Input::open(inputs, self.vectors.as_deref(), &self.reading.options()?.read()?)
+        Input::open(inputs, self.vectors.as_deref(), &self.reading()?)
+    }
+
+    pub fn reading(&self) -> crosspose::Result<ReadOptions> {
+        self.reading.options()?.read()
     }
 
     /// The files that an output must not replace.

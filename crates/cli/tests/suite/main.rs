@@ -7,6 +7,7 @@ mod faces;
 #[cfg(unix)]
 mod faults;
 mod formats;
+mod inputs;
 mod learning;
 mod real_data;
 #[cfg(unix)]

@@ -1,14 +1,14 @@
 //! Score files, in the two forms that Idiap's bob reads. A score is a similarity: the negated distance.
 
-use std::collections::HashMap;
 use std::io::Write;
 use std::ops::Range;
 use std::path::Path;
 
 use crosspose_core::Vectors;
-use crosspose_dataset::{Error as FileError, Listing, Place, Table, read_labelled_scores};
-use crosspose_eval::{Identities, Label, Protocol, Roc, Summary, assess, spreadsheet_text};
+use crosspose_dataset::{Comparison, Error as FileError, Listing, Place, ReadOptions, ScoreFile, Search, escape_cell};
+use crosspose_eval::{Identities, Label, Protocol, Roc, Summary, assess};
 
+use super::Evaluation;
 use super::labels::Labels;
 use crate::error::{Error, Result};
 use crate::output::Output;
@@ -44,7 +44,7 @@ pub(super) fn export(
             // The row keeps apart two boxes in one image.
             let name = format!("{} #{}", listing.name(probe), probe + 1);
             for text in [&name, &labels.identities[labels.of_rows[probe].identity], &labels.identities[identity]] {
-                writer.write_field(spreadsheet_text(text).as_bytes())?;
+                writer.write_field(escape_cell(text).as_bytes())?;
             }
             Ok(writer.write_record([score.to_string()])?)
         })?;
@@ -57,84 +57,54 @@ pub(super) fn export(
     })
 }
 
-/// Assesses another system's similarity scores, from either form that is exported. Ranks need named scores in which
-/// every probe is scored against every identity; other files give the verification rates alone.
-pub fn import_scores(file: &Path) -> Result<Summary> {
+/// Assesses another system's scores, in any form that [`ScoreFile`] reads. Ranks need named scores in which every probe is
+/// scored against every identity; other files give the verification rates alone. A note counts the failures to acquire.
+pub fn import_scores(file: &Path, options: &ReadOptions) -> Result<Evaluation> {
     let name = file.file_stem().unwrap_or_default().to_string_lossy();
-    let comparisons = if let Some(table) =
-        Table::read(file, &COLUMNS).ok().filter(|table| COLUMNS[..3].iter().any(|name| table.column(name).is_some()))
-    {
-        let named = NamedScores::read(&table)?;
-        if let Some(summary) = named.as_searches(&name).map_err(|error| error.at(Place::file(file)))? {
-            return Ok(summary);
-        }
-        named
-            .comparisons
+    let ScoreFile { comparisons, failures } = ScoreFile::read(file, options)?;
+    let searches = assess_searches(&name, &comparisons).map_err(|error| error.at(Place::file(file)))?;
+    let summary = searches.or_else(|| assess_verification(&name, &comparisons));
+    let summary = summary.ok_or_else(|| FileError::invalid(file, "it needs both genuine and impostor scores"))?;
+    let mut notes = Vec::new();
+    if failures > 0 {
+        let all = failures + comparisons.len();
+        let share = 100.0 * failures as f64 / all as f64;
+        notes.push(format!(
+            "{name} failed to acquire {failures} of {all} comparisons ({share:.1}%); its rates leave them out."
+        ));
+    }
+    Ok(Evaluation { results: vec![summary], notes, ..Evaluation::default() })
+}
+
+/// None unless there are both genuine and impostor comparisons.
+fn assess_verification(name: &str, comparisons: &[Comparison]) -> Option<Summary> {
+    let distances = |genuine: bool| -> Vec<f32> {
+        comparisons
             .iter()
-            .map(|&(probe, identity, distance)| (named.probes[probe].identity == identity, distance))
+            .filter(|comparison| comparison.genuine == genuine)
+            .map(|comparison| comparison.distance)
             .collect()
-    } else {
-        read_labelled_scores(file)?.into_iter().map(|(genuine, score)| (genuine, -score)).collect::<Vec<_>>()
     };
-    let [genuine, impostor] =
-        [true, false].map(|kind| comparisons.iter().filter(|c| c.0 == kind).map(|c| c.1).collect::<Vec<_>>());
-    let roc = Roc::new(&genuine, &impostor)
-        .ok_or_else(|| FileError::invalid(file, "it needs both genuine and impostor scores"))?;
-    Ok(Summary::of_verification(&name, &[&roc]))
+    Some(Summary::of_verification(name, &[&Roc::new(&distances(true), &distances(false))?]))
 }
 
-struct NamedScores {
-    probes: Vec<Label>,
-    /// A probe, an identity and their distance.
-    comparisons: Vec<(usize, usize, f32)>,
-}
-
-impl NamedScores {
-    fn read(table: &Table) -> Result<Self> {
-        COLUMNS[1..].iter().try_for_each(|name| table.required(name).map(drop))?;
-        let [probe, subject, reference, score] = COLUMNS.map(|name| table.column(name));
-        let probe = probe.or(table.column("probe_key")).or(table.column("probe_reference_id"));
-        let (mut scores, mut identities, mut probes) =
-            (Self { probes: Vec::new(), comparisons: Vec::new() }, HashMap::new(), HashMap::new());
-        table.for_each_row(|row| {
-            let (Some(subject), Some(reference), Some(score)) =
-                (row.text(subject)?, row.text(reference)?, row.number(score)?)
-            else {
-                return Err(row.invalid(format!("each row needs {}", COLUMNS[1..].join(", "))));
-            };
-            if !(score as f32).is_finite() {
-                return Err(row.invalid("the score is too large; rescale the scores"));
-            }
-            let [identity, reference] = [subject, reference].map(|name| {
-                let next = identities.len();
-                *identities.entry(name.to_owned()).or_insert(next)
-            });
-            // With no name for the probe, each row is a comparison of its own.
-            let key = (identity, row.text(probe)?.map_or_else(|| row.number.to_string(), str::to_owned));
-            let probe = *probes.entry(key).or_insert_with(|| {
-                scores.probes.push(Label { identity, pose: None });
-                scores.probes.len() - 1
-            });
-            scores.comparisons.push((probe, reference, -score as f32));
-            Ok(())
-        })?;
-        scores.comparisons.sort_by_key(|&(probe, identity, _)| (probe, identity));
-        Ok(scores)
+/// None unless every probe was compared with the same gallery.
+fn assess_searches(name: &str, comparisons: &[Comparison]) -> Result<Option<Summary>> {
+    let named = comparisons.iter().filter_map(|comparison| Some((comparison.search?, comparison.distance)));
+    let mut named: Vec<(Search, f32)> = named.collect();
+    named.sort_by_key(|(search, _)| (search.probe, search.reference_identity));
+    let by_probe: Vec<&[(Search, f32)]> = named.chunk_by(|a, b| a.0.probe == b.0.probe).collect();
+    let label = |identity| Label { identity, pose: None };
+    let enrolled = |scores: &[(Search, f32)]| -> Vec<Label> {
+        scores.iter().map(|(search, _)| label(search.reference_identity)).collect()
+    };
+    let gallery = by_probe.first().map(|scores| enrolled(scores)).unwrap_or_default();
+    if gallery.len() < 2 || by_probe.iter().any(|scores| enrolled(scores) != gallery) {
+        return Ok(None);
     }
-
-    /// None unless every probe was compared with the same gallery.
-    fn as_searches(&self, name: &str) -> Result<Option<Summary>> {
-        let searches: Vec<_> = self.comparisons.chunk_by(|a, b| a.0 == b.0).collect();
-        let identities = |search: &[(usize, usize, f32)]| {
-            search.iter().map(|c| Label { identity: c.1, pose: None }).collect::<Vec<_>>()
-        };
-        let gallery = searches.first().map(|search| identities(search)).unwrap_or_default();
-        if gallery.len() < 2 || searches.iter().any(|search| identities(search) != gallery) {
-            return Ok(None);
-        }
-        let distances = |rows: Range<usize>| {
-            Ok::<_, Error>(searches[rows].iter().flat_map(|search| search.iter().map(|c| c.2)).collect())
-        };
-        Ok(Some(Summary::new(name, &[assess(&gallery, &self.probes, distances)?], &[])))
-    }
+    let probes: Vec<Label> = by_probe.iter().map(|scores| label(scores[0].0.probe_identity)).collect();
+    let distances = |rows: Range<usize>| {
+        Ok::<_, Error>(by_probe[rows].iter().flat_map(|scores| scores.iter().map(|&(_, distance)| distance)).collect())
+    };
+    Ok(Some(Summary::new(name, &[assess(&gallery, &probes, distances)?], &[])))
 }

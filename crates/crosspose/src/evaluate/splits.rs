@@ -1,5 +1,7 @@
 //! An input's protocols: its own `split` column, or random splits by identity.
 
+use std::collections::BTreeMap;
+
 use crosspose_core::{SAME_POSE, wrap_degrees};
 use crosspose_dataset::{Pose, PoseNames, Split};
 use crosspose_eval::{Protocol, RandomSplits};
@@ -40,16 +42,18 @@ impl Splitting {
     /// At least one protocol, each with a gallery and probes.
     pub fn protocols(&self, input: &Input, names: &PoseNames) -> Result<Vec<Protocol>> {
         let listing = &input.listing;
-        if listing.has_splits() {
-            if *self != Self::default() {
-                return Err(listing
-                    .whole()
-                    .invalid("this has its own \"split\" column; leave out the options for random splits")
-                    .into());
-            }
-            let train = listing.select(Split::Train).unwrap_or_default();
+        // Test rows of identities that do not train are split into a gallery and probes, as a random split's are.
+        let is_held_out = listing.has_splits() && listing.select(Split::Gallery).is_err();
+        let held_out = if is_held_out { listing.select(Split::Test).ok() } else { None };
+        let has_options = self.random != RandomSplits::default() || (held_out.is_none() && *self != Self::default());
+        if listing.has_splits() && has_options {
+            let problem = "this has its own \"split\" column; leave out the options for random splits";
+            return Err(listing.whole().invalid(problem).into());
+        }
+        let train = || listing.select(Split::Train).unwrap_or_default();
+        if listing.has_splits() && held_out.is_none() {
             return Ok(vec![Protocol {
-                train,
+                train: train(),
                 gallery: listing.select(Split::Gallery)?,
                 probes: listing.select(Split::Probe)?,
             }]);
@@ -82,7 +86,10 @@ impl Splitting {
             let mut seen = std::collections::HashSet::new();
             rows.iter().copied().filter(|&row| seen.insert(labels.of_rows[row].pose)).collect()
         };
-        let protocols = self.random.draw(&identities, enrol).map_err(|error| Error::from(error).at(listing.whole()))?;
+        let protocols = match held_out {
+            Some(test) => vec![split_test_rows(train(), test, &identities, enrol)],
+            None => self.random.draw(&identities, enrol).map_err(|error| Error::from(error).at(listing.whole()))?,
+        };
         if protocols.iter().any(|protocol| protocol.probes.is_empty()) {
             return Err(listing
                 .whole()
@@ -91,4 +98,21 @@ impl Splitting {
         }
         Ok(protocols)
     }
+}
+
+/// The protocol whose gallery is what `enrol` picks of each identity's test rows, and whose probes are the others.
+fn split_test_rows(
+    train: Vec<usize>,
+    test: Vec<usize>,
+    identities: &[&str],
+    enrol: impl Fn(&[usize]) -> Vec<usize>,
+) -> Protocol {
+    let mut by_identity = BTreeMap::<&str, Vec<usize>>::new();
+    for &row in &test {
+        by_identity.entry(identities[row]).or_default().push(row);
+    }
+    let mut gallery: Vec<usize> = by_identity.values().flat_map(|rows| enrol(rows)).collect();
+    gallery.sort_unstable();
+    let probes = test.into_iter().filter(|row| gallery.binary_search(row).is_err()).collect();
+    Protocol { train, gallery, probes }
 }

@@ -261,7 +261,7 @@ fn answers(input: &Input, batch: &Batch<'_>, rankings: Vec<Ranking>) -> Vec<Answ
     let no_face = |&row: &usize| Answer {
         probe: input.listing.name(row),
         row,
-        bounds: input.listing.records()[row].crop().map(whole_pixels),
+        bounds: input.listing.records()[row].pixel_crop().map(whole_pixels),
         status: Status::NoFace,
         identity: None,
         far: None,

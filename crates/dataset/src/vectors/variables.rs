@@ -77,13 +77,13 @@ pub(super) fn read_with_labels(mut arrays: ArrayFile, options: &ReadOptions) -> 
         );
         return Err(Error::ambiguous(&arrays.file, "columns", problem));
     }
-    let mut vectors = read_features(&mut arrays, chosen, samples, options)?;
+    let mut columns = Vec::new();
     for index in labels {
         if role(&arrays.entries[index], options) != Some(Role::Ignore) {
-            vectors.labels.push((heading(&arrays.entries[index]), arrays.labels(index)?));
+            columns.push((heading(&arrays.entries[index]), arrays.labels(index)?));
         }
     }
-    Ok(vectors)
+    Ok(Labelled { labels: columns, ..read_features(&mut arrays, chosen, samples, options)? })
 }
 
 /// An array's name without the groups that it is in.

@@ -38,6 +38,14 @@ fn shares_are_scaled_by_the_image_and_pixels_need_no_image() {
 }
 
 #[test]
+fn a_sparse_matrix_that_claims_millions_of_points_is_refused() {
+    let mut bytes = std::fs::read(fixture("named-characters.mat")).unwrap();
+    // The top byte of the number of rows.
+    bytes[0xa3] = 0x20;
+    assert_error(read("a.mat", bytes, read_landmarks), "above the limit");
+}
+
+#[test]
 fn bad_points_are_named() {
     for (content, expected) in [
         ("", "no points"),

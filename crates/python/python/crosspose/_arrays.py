@@ -8,9 +8,17 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float32]
 
 
+def stack_column(values: Any) -> Any:
+    """A table's column with an array in each cell becomes one array. Anything else is returned as it is."""
+    is_column = getattr(values, "ndim", None) == 1 and values.dtype == object
+    if is_column and len(values) > 0 and np.ndim(next(iter(values))) > 0:
+        return np.stack(list(values))
+    return values
+
+
 def as_floats(values: ArrayLike) -> Floats:
     """As float32 in C order, with no copy if they are that already."""
-    array = np.asarray(values)
+    array = np.asarray(stack_column(values))
     if array.dtype.kind not in "biufO":
         raise ValueError(f"values must be real numbers, but these are {array.dtype}")
     if array.dtype == np.float32 and array.flags.c_contiguous and array.flags.aligned:

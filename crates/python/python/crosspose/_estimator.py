@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._arrays import Floats, as_vectors
+from ._arrays import Floats, as_vectors, stack_column
 from ._model import Model, Side, is_probe, train
 from ._samples import Labels, gather
 from ._task import run
@@ -88,7 +88,7 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def _vectors(self, X: ArrayLike, reset: bool = False, **checks: Any) -> Floats:
         # Values are checked natively, with the command line's messages.
-        return as_vectors(validate_data(self, X, reset=reset, ensure_all_finite=False, **checks))
+        return as_vectors(validate_data(self, stack_column(X), reset=reset, ensure_all_finite=False, **checks))
 
     @property
     def _n_features_out(self) -> int:

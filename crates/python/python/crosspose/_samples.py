@@ -42,6 +42,10 @@ def _is_encoded(value: Any) -> bool:
     return isinstance(value, bytes | bytearray | memoryview) or hasattr(value, "read")
 
 
+def _holds_objects(samples: Any) -> bool:
+    return not isinstance(samples, np.ndarray) or samples.dtype == object
+
+
 def _as_image(image: Any) -> Any:
     if not _is_encoded(image):
         return as_image(image)
@@ -57,6 +61,9 @@ def _read(source: Any, grey: bool) -> Samples:
     source = np.asarray(source) if hasattr(source, "__array__") or not isinstance(source, Iterable) else list(source)
     if isinstance(source, np.ndarray) and source.ndim == 0 or len(source) == 0:
         raise ValueError("there are no samples; give paths, images or vectors")
+    missing = [row for row, sample in enumerate(source) if sample is None] if _holds_objects(source) else []
+    if missing:
+        raise ValueError(f"sample {missing[0]} is None, which cv2.imread gives for a file that it cannot read")
     if is_path(source[0]):
         if not all(map(is_path, source)):
             raise ValueError("the samples mix paths with other things; give one kind at a time")

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crosspose::Method::{self, *};
 use crosspose::aam::Solver;
 use crosspose::core::Vectors;
-use crosspose::dataset::{Listing, PoseNames, Split, VectorFile, VectorOptions};
+use crosspose::dataset::{Listing, PoseNames, ReadOptions, Split, VectorFile};
 use crosspose::eval::Protocol;
 use crosspose::evaluate::Splitting;
 use crosspose::{FeatureChoice, Input, Job, Settings};
@@ -47,8 +47,7 @@ pub fn class_tokens(section: &mut Section, name: &str, input: &Input) -> Result<
         "run `crosspose extract DIR/{name}/manifest.csv --features dinov2 --pooling class -o DIR/{name}/dinov2_cls.npy`."
     );
     let Some(file) = section.needs(file.ok_or(mend)) else { return Ok(None) };
-    let VectorFile { values, width } =
-        VectorFile::read(&file, input.listing.records().len(), &VectorOptions::default())?;
+    let VectorFile { values, width } = VectorFile::read(&file, input.listing.records().len(), &ReadOptions::default())?;
     Ok(Some(Vectors::new(values, width)))
 }
 
