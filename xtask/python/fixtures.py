@@ -3,7 +3,7 @@
     python xtask/python/fixtures.py
 
 It needs numpy, scipy, scikit-learn, pillow, opencv-python-headless, onnx, onnxruntime, bob.measure, pandas, pyarrow,
-h5py, hdf5storage, safetensors, openpyxl, odfpy, tifffile and pillow-heif.
+h5py, hdf5storage, safetensors, openpyxl, odfpy, tifffile, pillow-heif and torchreid.
 """
 
 import json
@@ -112,6 +112,33 @@ def metrics() -> None:
             }
         )
     save("eval", "scores.json", ["scikit-learn", "bob.measure"], cases=cases)
+
+
+def protocols() -> None:
+    from sklearn.metrics import accuracy_score, roc_auc_score, roc_curve
+    from torchreid.reid.metrics.rank import eval_market1501
+
+    random = np.random.default_rng(6)
+    gallery, probes = random.integers(0, 14, 48), random.integers(0, 16, 30)
+    gallery_cameras, probe_cameras = random.integers(0, 3, 48), random.integers(0, 3, 30)
+    likeness = 1.5 * (probes[:, None] == gallery) + 0.7 * (probe_cameras[:, None] == gallery_cameras)
+    # Ranks as distances, so that there are no ties, which torchreid breaks by the gallery's order.
+    ranks = (random.normal(size=likeness.shape) - likeness).argsort(1).argsort(1)
+    cmc, mean_ap = eval_market1501(ranks, probes, gallery, probe_cameras, gallery_cameras, 20)
+    cameras = {"gallery_cameras": gallery_cameras, "probe_cameras": probe_cameras, "cmc": cmc, "map": mean_ap}
+    cameras |= {"gallery": gallery, "probes": probes, "distances": ranks}
+
+    same = random.random((10, 30)) < 0.5
+    distances = np.round(16 * random.normal(4 - 1.5 * same)) / 16
+    accuracies = []
+    for fold in range(10):
+        truth, others = (np.delete(values, fold, 0).ravel() for values in (same, distances))
+        far, tar, scores = roc_curve(truth, -others, drop_intermediate=False)
+        best = np.round(tar * truth.sum() - far * (~truth).sum()).argmax()
+        accuracies.append(accuracy_score(same[fold], distances[fold] <= -scores[best : best + 2].mean()))
+    pairs = {"same": same, "distances": distances, "accuracy": np.mean(accuracies)}
+    pairs |= {"deviation": np.std(accuracies, ddof=1), "auc": np.mean(list(map(roc_auc_score, same, -distances)))}
+    save("eval", "protocols.json", ["scikit-learn", "torchreid"], cameras=cameras, pairs=pairs)
 
 
 def vector_files() -> None:
@@ -267,5 +294,5 @@ def network() -> None:
 
 
 if __name__ == "__main__":
-    for make in [adpr, aam, baselines, metrics, vector_files, labelled_files, images, image_kinds, network]:
+    for make in [adpr, aam, baselines, metrics, protocols, vector_files, labelled_files, images, image_kinds, network]:
         make()

@@ -48,7 +48,7 @@ fn coil20_is_downloaded_once_and_the_check_notices_other_figures() {
     let (out, url) = (tempfile::tempdir().unwrap(), serve_once(archive.finish().unwrap().into_inner()));
     let (success, printed) = reproduce(out.path(), &url, &["--only", "adpr-table3"]);
     let page = read(&out.path().join("results.md"));
-    assert!(success && page.contains("| ADPR | 83.0 | ") && !page.contains("not run"), "{printed}");
+    assert!(success && page.contains("| ADPR | 83.0 | ") && !page.contains("To run"), "{printed}");
 
     // These heads are not COIL-20, so their figures are not the published ones.
     let (success, printed) = reproduce(out.path(), &url, &["--only", "adpr-table3", "--check"]);
@@ -61,14 +61,12 @@ fn with_no_data_it_says_what_to_supply_and_runs_every_protocol_on_stand_ins() {
     let (success, printed) = reproduce(out.path(), &serve_once(b"a login page".to_vec()), &[]);
     assert!(success && !out.path().join("coil20").exists(), "{printed}");
     let page = read(&out.path().join("results.md"));
-    for expected in
-        ["no whole zip file", "`DIR/multipie`", "`DIR/scface`", "`DIR/rgbd-dataset`", "| ADPR | 83.0 | not run |"]
-    {
+    for expected in ["no whole zip file", "`DIR/multipie`", "`DIR/scface`", "`DIR/rgbd-dataset`", "| ADPR | 83.0 |\n"] {
         assert!(page.contains(expected), "{expected}");
     }
 
     let page = read(&out.path().join("rendered/results.md"));
-    assert!(!page.contains("not run") && !page.contains(", paper") && !page.contains(", measured"), "{page}");
+    assert!(!page.contains("To run") && !page.contains(", paper") && !page.contains(", measured"), "{page}");
     assert_eq!(
         (page.matches("\n## ").count(), std::fs::read_dir(out.path().join("rendered/figures")).unwrap().count()),
         (9, 5)

@@ -117,6 +117,16 @@ impl<'a> Input<'a> {
         Ok(())
     }
 
+    /// The same samples under other labels. `listing` must have as many records.
+    pub(crate) fn relabelled(&self, listing: Listing) -> Input<'_> {
+        let origin = match &self.origin {
+            Origin::Files => Origin::Files,
+            Origin::Memory(images) => Origin::Memory(*images),
+            Origin::Vectors(file, vectors) => Origin::Vectors(file.clone(), vectors.rows().into()),
+        };
+        Input { listing, origin }
+    }
+
     /// The ready features and their file, if there are any.
     pub(crate) fn vectors(&self) -> Option<(&Path, Rows<'_>)> {
         if let Origin::Vectors(file, vectors) = &self.origin { Some((file, vectors.rows())) } else { None }

@@ -57,7 +57,7 @@ pub use manifest::write_manifest;
 pub use media::is_image;
 pub use names::{canonical_name, escape_cell, unescape_cell};
 pub use options::{ColumnRole, Orientation, ReadOptions, Role, ScoreKind};
-pub use pairs::{Pair, read_pairs};
+pub use pairs::{Pair, is_pair_list, read_pairs};
 pub use pose::{Pose, PoseNames};
 pub use record::{Record, Region, Split};
 pub use scores::{Comparison, ScoreFile, Search};

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::error::{Error, Place, Result};
 use crate::headings::{Roles, Vocabulary, default_role, look_up, stated_role};
 use crate::listing::Listing;
+use crate::media::{has_extension, is_image};
 use crate::options::{ReadOptions, Role};
 use crate::paths::{comparable, match_paths};
 use crate::table::{DELIMITERS, Header, Table, names_an_image, read_table_text, rows};
@@ -64,6 +65,13 @@ pub fn read_pairs(source: &Path, listing: &Listing, options: &ReadOptions) -> Re
         pairs.push(Pair { a, b, same: pair.same, fold: *folds.entry(&pair.fold).or_insert(next) });
     }
     Ok(pairs)
+}
+
+/// Whether a file is a list of pairs of images, and so no manifest.
+pub fn is_pair_list(file: &Path, options: &ReadOptions) -> bool {
+    let is_path = |cell: &String| cell.contains('/') || is_image(Path::new(cell));
+    let names_images = |pairs: Vec<ListedPair>| pairs.first().is_some_and(|pair| pair.paths.iter().all(is_path));
+    file.is_file() && has_extension(file, "csv tsv txt") && read_file(file, options).is_ok_and(names_images)
 }
 
 fn read_file(file: &Path, options: &ReadOptions) -> Result<Vec<ListedPair>> {

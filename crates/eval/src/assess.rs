@@ -1,51 +1,29 @@
 //! One trial: every probe against one gallery.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
-use crate::outcome::{Identities, MAX_POSE_GROUPS, Outcome};
+use crate::cameras::Cameras;
+use crate::error::Error;
+use crate::label::{Label, MAX_POSE_GROUPS};
+use crate::outcome::{Identities, Outcome, RankBy};
 use crate::roc::{FirstPass, Roc, SecondPass};
 
-/// Distances asked for at a time.
+/// The number of distances that are asked for at a time.
 const BLOCK_DISTANCES: usize = 1 << 22;
 /// Up to this many distances are kept for the second pass; more are asked for again.
 const KEPT_DISTANCES: usize = 1 << 24;
-
-/// Why distances cannot be assessed. Rows count from 0.
-#[derive(Debug, Clone, PartialEq, thiserror::Error)]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each message documents its variant")]
-pub enum Error {
-    #[error("the distance from probe {probe} to gallery row {row} is not a finite number")]
-    NotANumber { probe: usize, row: usize },
-    #[error("{found} distances were given where {expected} are needed")]
-    Shape { expected: usize, found: usize },
-    #[error("no probe's identity is in the gallery, so there is nothing to rank; check how identities are spelled")]
-    NoMates,
-    #[error("there are more than {MAX_POSE_GROUPS} pose groups")]
-    TooManyPoses,
-    #[error("{0}")]
-    Protocol(String),
-}
-
-/// What is known of a probe or a gallery row.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Label {
-    /// The caller's number for the identity.
-    pub identity: usize,
-    /// The caller's number for the pose group, below [`MAX_POSE_GROUPS`].
-    pub pose: Option<usize>,
-}
 
 /// The results of one trial.
 #[derive(Debug, Clone)]
 pub struct Assessment {
     /// One for each probe, in order. At least one has a mate.
     pub outcomes: Vec<Outcome>,
-    /// The number of identities enrolled.
-    pub identities: usize,
-    /// Over each probe's distance to each identity; none if there are no impostors.
+    /// The number of things that are ranked: identities, or under the camera rule gallery rows.
+    pub ranks: usize,
+    /// The ROC of each probe's distance to each identity. None if there are no impostors.
     pub roc: Option<Roc>,
 }
 
@@ -54,39 +32,45 @@ pub struct Assessment {
 pub fn assess<E: From<Error>>(
     gallery: &[Label],
     probes: &[Label],
+    distances: impl FnMut(Range<usize>) -> Result<Vec<f32>, E>,
+) -> Result<Assessment, E> {
+    assess_with_cameras(gallery, probes, None, distances)
+}
+
+/// Scores a trial as [`assess`] does, under the camera rule if there are `cameras`.
+pub fn assess_with_cameras<E: From<Error>>(
+    gallery: &[Label],
+    probes: &[Label],
+    cameras: Option<&Cameras>,
     mut distances: impl FnMut(Range<usize>) -> Result<Vec<f32>, E>,
 ) -> Result<Assessment, E> {
+    check_labels(gallery, probes, cameras)?;
     let identities = Identities::new(gallery);
-    let enrolled: std::collections::HashSet<_> = identities.distinct().iter().collect();
-    if !probes.iter().any(|probe| enrolled.contains(&probe.identity)) {
-        return Err(Error::NoMates.into());
-    }
-    if gallery.iter().chain(probes).any(|label| label.pose >= Some(MAX_POSE_GROUPS)) {
-        return Err(Error::TooManyPoses.into());
-    }
-    let (width, step) = (gallery.len(), (BLOCK_DISTANCES / gallery.len()).max(rayon::current_num_threads()));
-    let blocks = || (0..probes.len()).step_by(step).map(|start| start..probes.len().min(start + step));
-    let mut fetch = |rows: Range<usize>| -> Result<Vec<f32>, E> {
-        let block = distances(rows.clone())?;
-        if block.len() != rows.len() * width {
-            return Err(Error::Shape { expected: rows.len() * width, found: block.len() }.into());
-        }
-        match block.iter().position(|distance| !distance.is_finite()) {
-            Some(at) => Err(Error::NotANumber { probe: rows.start + at / width, row: at % width }.into()),
-            None => Ok(block),
-        }
+    let width = gallery.len();
+    let (rank_by, ranks) = match cameras {
+        Some(_) => (RankBy::Row, width),
+        None => (RankBy::Identity, identities.distinct().len()),
     };
+    let block_size = (BLOCK_DISTANCES / width).max(rayon::current_num_threads());
+    let blocks = || (0..probes.len()).step_by(block_size).map(|start| start..probes.len().min(start + block_size));
+    let mut fetch = |rows: Range<usize>| Ok::<_, E>(checked_block(distances(rows.clone())?, rows, width)?);
 
-    let (mut outcomes, mut first, mut kept) = (Vec::new(), FirstPass::new(), Vec::new());
+    let mut outcomes: Vec<Outcome> = Vec::new();
+    let mut first = FirstPass::new();
+    let mut kept = Vec::new();
     for rows in blocks() {
         let block = fetch(rows.clone())?;
-        let judge = |labels: &[Label], block: &[f32]| {
+        let shares = on_each_thread(rows, &block, |share, distances| {
             let mut pass = FirstPass::new();
-            let judge = |(&label, row)| identities.judge(label, row, |distance| pass.add_impostor(distance));
-            (labels.iter().zip(block.chunks_exact(width)).map(judge).collect::<Vec<_>>(), pass)
-        };
-        for (judged, pass) in share_out(&probes[rows], &block, judge) {
-            outcomes.extend(judged);
+            let outcome = |(probe, row): (usize, &[f32])| {
+                let eligible = |enrolled| cameras.is_none_or(|cameras| !cameras.are_same(probe, enrolled));
+                identities.outcome(probes[probe], row, rank_by, eligible, |distance| pass.add_impostor(distance))
+            };
+            let outcomes: Vec<Outcome> = share.zip(distances.chunks_exact(width)).map(outcome).collect();
+            (outcomes, pass)
+        });
+        for (share, pass) in shares {
+            outcomes.extend(share);
             first.merge(&pass);
         }
         if probes.len() * width <= KEPT_DISTANCES {
@@ -94,31 +78,67 @@ pub fn assess<E: From<Error>>(
         }
     }
 
-    let genuine = outcomes.iter().filter_map(|outcome: &Outcome| outcome.mate.map(|mate| mate.distance)).collect();
-    let Some(plan) = first.finish(genuine) else {
-        return Ok(Assessment { outcomes, identities: enrolled.len(), roc: None });
+    let genuine: Vec<f32> = outcomes.iter().filter_map(|outcome| Some(outcome.mate?.distance)).collect();
+    if genuine.is_empty() {
+        return Err(Error::NoMatesAcrossCameras.into());
+    }
+    let Some(thresholds) = first.finish(&genuine) else {
+        return Ok(Assessment { outcomes, ranks, roc: None });
     };
-    let (mut second, mut kept) = (SecondPass::new(&plan), kept.into_iter());
+    let mut second = SecondPass::new(&thresholds);
+    let mut kept = kept.into_iter();
     for rows in blocks() {
         let block = kept.next().map_or_else(|| fetch(rows.clone()), Ok)?;
-        let count = |labels: &[Label], block: &[f32]| {
-            let mut pass = SecondPass::new(&plan);
-            for (label, row) in labels.iter().zip(block.chunks_exact(width)) {
-                identities
-                    .nearest(row)
-                    .filter(|(identity, _)| *identity != label.identity)
-                    .for_each(|(_, d)| pass.add_impostor(d));
+        let passes = on_each_thread(rows, &block, |share, distances| {
+            let mut pass = SecondPass::new(&thresholds);
+            for (&probe, row) in probes[share].iter().zip(distances.chunks_exact(width)) {
+                identities.impostors(probe, row).for_each(|distance| pass.add_impostor(distance));
             }
             pass
-        };
-        share_out(&probes[rows], &block, count).iter().for_each(|pass| second.merge(pass));
+        });
+        passes.iter().for_each(|pass| second.merge(pass));
     }
-    Ok(Assessment { outcomes, identities: enrolled.len(), roc: Some(second.finish()) })
+    Ok(Assessment { outcomes, ranks, roc: Some(second.finish()) })
 }
 
-/// Gives each thread one share of a block's probes.
-fn share_out<T: Send>(labels: &[Label], block: &[f32], work: impl Fn(&[Label], &[f32]) -> T + Sync) -> Vec<T> {
-    let share = labels.len().div_ceil(rayon::current_num_threads());
-    let shares = labels.par_chunks(share).zip(block.par_chunks(share * (block.len() / labels.len())));
-    shares.map(|(labels, block)| work(labels, block)).collect()
+fn check_labels(gallery: &[Label], probes: &[Label], cameras: Option<&Cameras>) -> Result<(), Error> {
+    let enrolled: HashSet<usize> = gallery.iter().map(|label| label.identity).collect();
+    if !probes.iter().any(|probe| enrolled.contains(&probe.identity)) {
+        return Err(Error::NoMates);
+    }
+    if gallery.iter().chain(probes).any(|label| label.pose >= Some(MAX_POSE_GROUPS)) {
+        return Err(Error::TooManyPoses);
+    }
+    for (labels, cameras) in cameras.into_iter().flat_map(|all| [(gallery, &all.gallery), (probes, &all.probes)]) {
+        if cameras.len() != labels.len() {
+            return Err(Error::CameraCount { expected: labels.len(), found: cameras.len() });
+        }
+    }
+    Ok(())
+}
+
+/// The block, if it has `width` finite distances for each of `probes`.
+fn checked_block(block: Vec<f32>, probes: Range<usize>, width: usize) -> Result<Vec<f32>, Error> {
+    if block.len() != probes.len() * width {
+        return Err(Error::Shape { expected: probes.len() * width, found: block.len() });
+    }
+    match block.iter().position(|distance| !distance.is_finite()) {
+        Some(index) => Err(Error::NotANumber { probe: probes.start + index / width, row: index % width }),
+        None => Ok(block),
+    }
+}
+
+/// Gives each thread one share of a block's probes, with their distances.
+fn on_each_thread<T: Send>(
+    probes: Range<usize>,
+    block: &[f32],
+    work: impl Fn(Range<usize>, &[f32]) -> T + Sync,
+) -> Vec<T> {
+    let width = block.len() / probes.len();
+    let share = probes.len().div_ceil(rayon::current_num_threads());
+    let work_on = |(index, distances): (usize, &[f32])| {
+        let start = probes.start + index * share;
+        work(start..start + distances.len() / width, distances)
+    };
+    block.par_chunks(share * width).enumerate().map(work_on).collect()
 }

@@ -62,7 +62,7 @@ pub struct Decisions {
     pub fpir: Option<f64>,
     /// NIST's false negative identification rate: the share of mates that are not named.
     pub fnir: f64,
-    /// The same in plain words, and the gallery's size.
+    /// The naming rates that these two come from, and the gallery's size.
     #[serde(flatten)]
     pub rates: NamingRates,
     /// In rising order of rate. It is empty if there are no strangers.
@@ -77,7 +77,7 @@ fn share(trials: &[OpenSetTrial], of_mates: bool, holds: impl Fn(&Attempt) -> bo
 }
 
 impl NamingRates {
-    /// None if no probe has a mate.
+    /// Counts the names that were given in the trials. None if no probe has a mate.
     pub fn of(trials: &[OpenSetTrial]) -> Option<Self> {
         let mates_named = share(trials, true, |mate| mate.is_right && mate.is_named)?;
         let identities: usize = trials.iter().map(|trial| trial.identities).sum();
@@ -91,7 +91,7 @@ impl NamingRates {
 }
 
 impl Decisions {
-    /// None if no probe has a mate.
+    /// Counts the decisions of the trials. None if no probe has a mate.
     pub fn of(trials: &[OpenSetTrial]) -> Option<Self> {
         let rates = NamingRates::of(trials)?;
         let point = |far: f64| {

@@ -1,3 +1,5 @@
+//! Confidence intervals by the cluster bootstrap.
+
 use std::collections::BTreeMap;
 
 use rand::{RngExt, SeedableRng};
@@ -6,24 +8,37 @@ use rayon::prelude::*;
 
 const RESAMPLES: u64 = 1000;
 
+/// The sum and the number of some values.
+#[derive(Clone, Copy, Default)]
+struct Total {
+    sum: f64,
+    count: usize,
+}
+
 /// A 95% percentile bootstrap interval for the mean of `(identity, value)`. Whole identities are resampled, since the
 /// probes of one identity succeed or fail together.
 pub(crate) fn interval_by_identity(values: impl Iterator<Item = (usize, f64)>) -> [f64; 2] {
-    let mut totals: BTreeMap<usize, (f64, f64)> = BTreeMap::new();
+    let mut totals: BTreeMap<usize, Total> = BTreeMap::new();
     for (identity, value) in values {
-        let (sum, count) = totals.entry(identity).or_default();
-        (*sum, *count) = (*sum + value, *count + 1.0);
+        let total = totals.entry(identity).or_default();
+        total.sum += value;
+        total.count += 1;
     }
     // Sorted, so that how identities are numbered makes no difference.
-    let mut totals: Vec<(f64, f64)> = totals.into_values().collect();
-    totals.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
-    let resample = |seed| {
+    let mut totals: Vec<Total> = totals.into_values().collect();
+    totals.sort_by(|a, b| a.sum.total_cmp(&b.sum).then(a.count.cmp(&b.count)));
+    let resampled_mean = |seed| {
         let mut random = ChaCha8Rng::seed_from_u64(seed);
-        let drawn = totals.iter().map(|_| totals[random.random_range(0..totals.len())]);
-        let (sum, count) = drawn.fold((0.0, 0.0), |total, one| (total.0 + one.0, total.1 + one.1));
-        sum / count
+        let mut all = Total::default();
+        for _ in &totals {
+            let drawn = totals[random.random_range(0..totals.len())];
+            all.sum += drawn.sum;
+            all.count += drawn.count;
+        }
+        all.sum / all.count as f64
     };
-    let mut means: Vec<f64> = (0..RESAMPLES).into_par_iter().map(resample).collect();
+    let mut means: Vec<f64> = (0..RESAMPLES).into_par_iter().map(resampled_mean).collect();
     means.sort_by(f64::total_cmp);
-    [means[means.len() / 40], means[means.len() - 1 - means.len() / 40]]
+    let tail = means.len() / 40;
+    [means[tail], means[means.len() - 1 - tail]]
 }

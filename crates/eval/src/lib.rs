@@ -15,25 +15,36 @@
 //! ```
 
 mod assess;
+mod cameras;
 mod decisions;
+mod error;
 mod interval;
+mod label;
 mod open_set;
 mod outcome;
+mod pairs;
+mod paper;
 pub mod plot;
 mod protocol;
 mod report;
 mod roc;
+mod significance;
 mod summary;
 mod table;
 mod text;
 
-pub use assess::{Assessment, Error, Label, assess};
+pub use assess::{Assessment, assess, assess_with_cameras};
+pub use cameras::Cameras;
 pub use decisions::{Attempt, DecisionPoint, Decisions, NamingRates, OpenSetTrial, mates_named_in_hindsight};
+pub use error::Error;
+pub use label::{Label, MAX_POSE_GROUPS};
 pub use open_set::{OpenSetPoint, fnir_at_fpir};
-pub use outcome::{Identities, MAX_POSE_GROUPS, Mate, Outcome};
+pub use outcome::{Identities, Mate, Outcome};
+pub use pairs::{PairAccuracy, PairFold, ScoredPair, most_accurate_threshold};
 pub use protocol::{Protocol, RandomSplits};
-pub use report::{Mistake, Page, Shown};
+pub use report::{Mistake, Page, Thumbnail};
 pub use roc::{OperatingPoint, Roc};
-pub use summary::{PoseCell, PoseResult, Summary, TarAtFar};
+pub use significance::{Hit, PairedTest, paired_tests};
+pub use summary::{FPIR_TARGETS, PoseCell, PoseResult, Summary, TarAtFar, test_against_best};
 pub use table::{TextTable, summary_tables};
-pub use text::{escape_html, printable};
+pub use text::printable;

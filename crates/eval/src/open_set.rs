@@ -17,8 +17,11 @@ pub struct OpenSetPoint {
 
 /// The least FNIR with FPIR at or under `target`. None with fewer than `1 / target` probes that have no mate.
 pub fn fnir_at_fpir(outcomes: &[Outcome], target: f64) -> Option<OpenSetPoint> {
-    let mut strangers: Vec<f32> =
-        outcomes.iter().filter(|o| o.mate.is_none()).filter_map(|o| Some(o.rival?.1)).collect();
+    let mut strangers: Vec<f32> = outcomes
+        .iter()
+        .filter(|outcome| outcome.mate.is_none())
+        .filter_map(|outcome| Some(outcome.nearest_impostor?.1))
+        .collect();
     strangers.sort_by(f32::total_cmp);
     let allowed = (strangers.len() as f64 * target * (1.0 + 1e-12)) as usize;
     let mates = || outcomes.iter().filter_map(|outcome| outcome.mate);

@@ -21,7 +21,7 @@ const LEGEND_WIDTH: u32 = 170;
 /// One axis.
 #[derive(Debug, Clone)]
 pub struct Axis {
-    /// Its caption.
+    /// The axis's caption.
     pub label: String,
     /// Its ends. Values beyond them are drawn at the edge.
     pub range: [f64; 2],
@@ -41,13 +41,13 @@ impl Axis {
         Self { label: label.into(), range, logarithmic: true }
     }
 
-    fn place(&self, value: f64) -> f64 {
+    fn position(&self, value: f64) -> f64 {
         let value = value.clamp(self.range[0], self.range[1]);
         if self.logarithmic { value.log10() } else { value }
     }
 
     fn span(&self) -> std::ops::Range<f64> {
-        let [low, high] = self.range.map(|end| self.place(end));
+        let [low, high] = self.range.map(|end| self.position(end));
         low..if high > low { high } else { low + 1.0 }
     }
 
@@ -67,18 +67,18 @@ impl Axis {
 /// Named lines over two axes.
 #[derive(Debug, Clone)]
 pub struct Plot {
-    /// Above the plot.
+    /// The heading above the plot.
     pub title: String,
-    /// Across.
+    /// The horizontal axis.
     pub x: Axis,
-    /// Up.
+    /// The vertical axis.
     pub y: Axis,
     /// Each line's name and points.
     pub lines: Vec<(String, Vec<(f64, f64)>)>,
 }
 
 impl Plot {
-    /// One `<svg>` element.
+    /// Draws the plot as one `<svg>` element.
     pub fn svg(&self) -> String {
         let mut svg = String::new();
         self.draw(&mut svg).expect("drawing into a string cannot fail");
@@ -110,9 +110,9 @@ impl Plot {
         for (index, (name, points)) in self.lines.iter().enumerate() {
             let (r, g, b) = COLOURS[index % COLOURS.len()];
             let style = RGBColor(r, g, b).stroke_width(if index < COLOURS.len() { 2 } else { 1 });
-            let mut placed: Vec<_> = points.iter().map(|&(x, y)| (self.x.place(x), self.y.place(y))).collect();
-            placed.dedup_by_key(|point| chart.backend_coord(point));
-            chart.draw_series(LineSeries::new(placed, style))?;
+            let mut positions: Vec<_> = points.iter().map(|&(x, y)| (self.x.position(x), self.y.position(y))).collect();
+            positions.dedup_by_key(|point| chart.backend_coord(point));
+            chart.draw_series(LineSeries::new(positions, style))?;
             let y = 20 + 18 * index as i32;
             legend.draw(&PathElement::new([(0, y), (18, y)], style))?;
             legend.draw(&Text::new(name.as_str(), (24, y - 5), ("sans-serif", 15)))?;

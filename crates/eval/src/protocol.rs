@@ -6,25 +6,25 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
-use crate::assess::Error;
+use crate::error::Error;
 
 const MAX_SPLITS: usize = 1000;
 
 /// One split, as indices of samples.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Protocol {
-    /// Learned from.
+    /// The samples that are learned from.
     pub train: Vec<usize>,
-    /// Enrolled.
+    /// The samples that are enrolled.
     pub gallery: Vec<usize>,
-    /// Identified.
+    /// The samples that are identified.
     pub probes: Vec<usize>,
 }
 
 /// Repeated seeded splits in which no identity both trains and tests.
 #[derive(Debug, Clone, PartialEq)]
 pub struct RandomSplits {
-    /// How many.
+    /// The number of splits.
     pub count: usize,
     /// The share of identities that train.
     pub train_share: f64,
@@ -71,9 +71,9 @@ impl RandomSplits {
                 protocol.probes.extend(rows.iter().filter(|row| !enrolled.contains(row)));
                 protocol.gallery.extend(enrolled.into_iter().filter(|_| index >= unenrolled));
             }
-            [&mut protocol.train, &mut protocol.gallery, &mut protocol.probes]
-                .into_iter()
-                .for_each(|rows| rows.sort_unstable());
+            protocol.train.sort_unstable();
+            protocol.gallery.sort_unstable();
+            protocol.probes.sort_unstable();
             protocol
         };
         Ok((0..self.count).map(split).collect())

@@ -1,7 +1,8 @@
-//! One self-contained HTML page of results.
+//! A report of results: one self-contained HTML page, or tables for a paper.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use crate::paper;
 use crate::plot::{Axis, Plot};
 use crate::roc::OperatingPoint;
 use crate::summary::Summary;
@@ -12,12 +13,12 @@ const STYLE: &str = include_str!("report.css");
 
 /// A sample on the page.
 #[derive(Debug, Clone)]
-pub struct Shown {
-    /// Its identity.
+pub struct Thumbnail {
+    /// The sample's identity.
     pub identity: String,
-    /// Its file or row.
+    /// The sample's file or row.
     pub name: String,
-    /// A thumbnail, if it has an image.
+    /// A small picture of the sample, if it has an image.
     pub png: Option<Vec<u8>>,
 }
 
@@ -25,16 +26,16 @@ pub struct Shown {
 #[derive(Debug, Clone)]
 pub struct Mistake {
     /// The probe.
-    pub probe: Shown,
+    pub probe: Thumbnail,
     /// The gallery row that it was taken for.
-    pub chosen: Shown,
+    pub chosen: Thumbnail,
     /// Its own identity's nearest row.
-    pub mate: Shown,
+    pub mate: Thumbnail,
     /// That identity's rank.
     pub rank: usize,
 }
 
-/// What goes on the page. It has no scripts and loads nothing.
+/// The content of a report.
 #[derive(Debug, Clone, Copy)]
 pub struct Page<'a> {
     /// The heading.
@@ -48,7 +49,17 @@ pub struct Page<'a> {
 }
 
 impl Page<'_> {
-    /// The whole document.
+    /// Tables for a LaTeX document that loads booktabs, with the notes as comments.
+    pub fn latex(&self) -> String {
+        paper::latex(self.results, self.notes)
+    }
+
+    /// Tables in Markdown, with the notes below them.
+    pub fn markdown(&self) -> String {
+        paper::markdown(self.results, self.notes)
+    }
+
+    /// A whole HTML document, with curves and pictures. It has no scripts and loads nothing.
     pub fn html(&self) -> String {
         let title = escape_html(self.title);
         let notes: String = self.notes.iter().map(|note| format!("<p>{}</p>\n", escape_html(note))).collect();
@@ -109,11 +120,12 @@ impl Page<'_> {
 
     fn worst_mistakes(&self) -> String {
         let Some(first) = self.results.first().filter(|_| !self.mistakes.is_empty()) else { return String::new() };
-        let figure = |role: &str, shown: &Shown| {
-            let (identity, name) = (escape_html(&shown.identity), escape_html(&shown.name));
+        let figure = |role: &str, sample: &Thumbnail| {
+            let identity = escape_html(&sample.identity);
+            let name = escape_html(&sample.name);
             let image =
                 |png| format!("<img alt=\"{name}\" src=\"data:image/png;base64,{}\">", BASE64_STANDARD.encode(png));
-            let image = shown.png.as_ref().map(image).unwrap_or_default();
+            let image = sample.png.as_ref().map(image).unwrap_or_default();
             format!("<figure>{image}<figcaption>{role}: <b>{identity}</b><br>{name}</figcaption></figure>")
         };
         let card = |Mistake { probe, chosen, mate, rank }: &Mistake| {
@@ -134,7 +146,8 @@ fn heat_map(result: &Summary) -> String {
     for cells in result.pose_matrix.chunk_by(|a, b| a.gallery == b.gallery) {
         let cell = |pose: &String| match cells.iter().find(|cell| cell.probe == *pose) {
             Some(cell) => {
-                let (lightness, ink) = (97.0 - 67.0 * cell.rank1, if cell.rank1 > 0.72 { "#fff" } else { "#000" });
+                let lightness = 97.0 - 67.0 * cell.rank1;
+                let ink = if cell.rank1 > 0.72 { "#fff" } else { "#000" };
                 format!(
                     "<td style=\"background:hsl(205 75% {lightness:.0}%);color:{ink}\">{:.1}</td>",
                     100.0 * cell.rank1

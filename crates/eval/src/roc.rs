@@ -5,6 +5,7 @@
 
 use serde::Serialize;
 
+/// The number of bits in half of a key.
 const HALF: u32 = 16;
 
 /// A number that sorts as the distance does.
@@ -34,12 +35,12 @@ pub struct Roc {
 }
 
 impl Roc {
-    /// From finite distances that are all at hand; none if either kind is missing.
+    /// The curve of finite distances that are all in memory. None if either kind is missing.
     pub fn new(genuine: &[f32], impostor: &[f32]) -> Option<Self> {
         let mut first = FirstPass::new();
         impostor.iter().for_each(|&distance| first.add_impostor(distance));
-        let plan = first.finish(genuine.to_vec())?;
-        let mut second = SecondPass::new(&plan);
+        let thresholds = first.finish(genuine)?;
+        let mut second = SecondPass::new(&thresholds);
         impostor.iter().for_each(|&distance| second.add_impostor(distance));
         Some(second.finish())
     }
@@ -63,6 +64,7 @@ fn add_counts(sum: &mut [u64], other: &[u64]) {
     sum.iter_mut().zip(other).for_each(|(sum, other)| *sum += other);
 }
 
+/// A histogram of the impostor distances, which locates the equal error rate coarsely.
 pub(crate) struct FirstPass {
     /// Impostors by the upper half of their key.
     coarse: Vec<u64>,
@@ -81,25 +83,32 @@ impl FirstPass {
         add_counts(&mut self.coarse, &other.coarse);
     }
 
-    pub fn finish(self, genuine: Vec<f32>) -> Option<Plan> {
-        let mut genuine: Vec<u32> = genuine.into_iter().map(key).collect();
+    pub fn finish(self, genuine: &[f32]) -> Option<Thresholds> {
+        let mut genuine: Vec<u32> = genuine.iter().copied().map(key).collect();
         genuine.sort_unstable();
-        let mut plan = Plan { genuine, impostors: self.coarse.iter().sum(), crossing: 0, before_crossing: 0 };
-        if plan.genuine.is_empty() || plan.impostors == 0 {
+        let mut thresholds =
+            Thresholds { genuine, impostors: self.coarse.iter().sum(), crossing: 0, before_crossing: 0 };
+        if thresholds.genuine.is_empty() || thresholds.impostors == 0 {
             return None;
         }
         for count in self.coarse {
-            if plan.imbalance(plan.before_crossing + count, plan.rejected(plan.crossing << HALF | 0xffff)) >= 0 {
+            if thresholds.imbalance(
+                thresholds.before_crossing + count,
+                thresholds.rejected(thresholds.crossing << HALF | 0xffff),
+            ) >= 0
+            {
                 break;
             }
-            (plan.crossing, plan.before_crossing) = (plan.crossing + 1, plan.before_crossing + count);
+            thresholds.crossing += 1;
+            thresholds.before_crossing += count;
         }
-        Some(plan)
+        Some(thresholds)
     }
 }
 
-pub(crate) struct Plan {
-    /// Sorted keys.
+/// The thresholds at which the second pass counts impostors.
+pub(crate) struct Thresholds {
+    /// The sorted keys of the genuine distances.
     genuine: Vec<u32>,
     impostors: u64,
     /// The upper half of the key at which FAR reaches FRR, and the impostors below that.
@@ -107,7 +116,7 @@ pub(crate) struct Plan {
     before_crossing: u64,
 }
 
-impl Plan {
+impl Thresholds {
     fn rejected(&self, threshold: u32) -> usize {
         self.genuine.len() - self.genuine.partition_point(|&key| key <= threshold)
     }
@@ -118,8 +127,9 @@ impl Plan {
     }
 }
 
+/// The exact counts of impostors at each threshold.
 pub(crate) struct SecondPass<'a> {
-    plan: &'a Plan,
+    thresholds: &'a Thresholds,
     /// For each genuine key, the impostors since the one before, then those equal to it.
     gaps: Vec<u64>,
     /// Impostors in the crossing, by the lower half of their key.
@@ -127,15 +137,15 @@ pub(crate) struct SecondPass<'a> {
 }
 
 impl<'a> SecondPass<'a> {
-    pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, gaps: vec![0; 2 * plan.genuine.len() + 1], fine: vec![0; 1 << HALF] }
+    pub fn new(thresholds: &'a Thresholds) -> Self {
+        Self { thresholds, gaps: vec![0; 2 * thresholds.genuine.len() + 1], fine: vec![0; 1 << HALF] }
     }
 
     pub fn add_impostor(&mut self, distance: f32) {
         let key = key(distance);
-        let next = self.plan.genuine.partition_point(|&genuine| genuine < key);
-        self.gaps[2 * next + usize::from(self.plan.genuine.get(next) == Some(&key))] += 1;
-        if key >> HALF == self.plan.crossing {
+        let next = self.thresholds.genuine.partition_point(|&genuine| genuine < key);
+        self.gaps[2 * next + usize::from(self.thresholds.genuine.get(next) == Some(&key))] += 1;
+        if key >> HALF == self.thresholds.crossing {
             self.fine[(key & 0xffff) as usize] += 1;
         }
     }
@@ -146,16 +156,19 @@ impl<'a> SecondPass<'a> {
     }
 
     pub fn finish(self) -> Roc {
-        let Plan { genuine, impostors, .. } = self.plan;
+        let Thresholds { genuine, impostors, .. } = self.thresholds;
         let point = |accepted: u64, hits: usize| OperatingPoint {
             far: accepted as f64 / *impostors as f64,
             tar: hits as f64 / genuine.len() as f64,
         };
-        let (mut points, mut accepted, mut hits) = (vec![point(0, 0)], 0, 0);
+        let mut points = vec![point(0, 0)];
+        let mut accepted = 0;
+        let mut hits = 0;
         for equal in genuine.chunk_by(|a, b| a == b) {
             accepted += self.gaps[2 * hits];
             points.push(point(accepted, hits));
-            (accepted, hits) = (accepted + self.gaps[2 * hits + 1], hits + equal.len());
+            accepted += self.gaps[2 * hits + 1];
+            hits += equal.len();
             points.push(point(accepted, hits));
         }
         points.push(point(*impostors, hits));
@@ -167,16 +180,20 @@ impl<'a> SecondPass<'a> {
 
     /// The false accepts and false rejects at the equal error rate.
     fn closest_rates(&self) -> (u64, usize) {
-        let (plan, start) = (self.plan, self.plan.crossing << HALF);
-        let mut state =
-            (plan.before_crossing, start.checked_sub(1).map_or(plan.genuine.len(), |key| plan.rejected(key)));
+        let thresholds = self.thresholds;
+        let start = thresholds.crossing << HALF;
+        let mut accepted = thresholds.before_crossing;
+        let mut rejected = start.checked_sub(1).map_or(thresholds.genuine.len(), |key| thresholds.rejected(key));
         for (low, count) in (0..).zip(&self.fine) {
-            let next = (state.0 + count, plan.rejected(start | low));
-            if plan.imbalance(next.0, next.1) >= 0 {
-                return if plan.imbalance(next.0, next.1) < -plan.imbalance(state.0, state.1) { next } else { state };
+            let previous = (accepted, rejected);
+            let shortfall = -thresholds.imbalance(accepted, rejected);
+            accepted += count;
+            rejected = thresholds.rejected(start | low);
+            let excess = thresholds.imbalance(accepted, rejected);
+            if excess >= 0 {
+                return if excess < shortfall { (accepted, rejected) } else { previous };
             }
-            state = next;
         }
-        state
+        (accepted, rejected)
     }
 }

@@ -6,14 +6,19 @@ use serde::Serialize;
 
 use crate::assess::Assessment;
 use crate::decisions::Decisions;
+use crate::error::Error;
 use crate::interval::interval_by_identity;
+use crate::label::MAX_POSE_GROUPS;
 use crate::open_set::{OpenSetPoint, fnir_at_fpir};
-use crate::outcome::{MAX_POSE_GROUPS, Mate, Outcome};
+use crate::outcome::{Mate, Outcome};
+use crate::pairs::{PairAccuracy, PairFold};
 use crate::roc::{OperatingPoint, Roc};
+use crate::significance::{Hit, PairedTest, paired_tests};
 
 const CMC_RANKS: usize = 100;
 pub(crate) const FAR_TARGETS: [f64; 3] = [0.1, 0.01, 0.001];
-pub(crate) const FPIR_TARGETS: [f64; 3] = [0.1, 0.05, 0.01];
+/// The false positive identification rates at which open-set results are given.
+pub const FPIR_TARGETS: [f64; 3] = [0.1, 0.05, 0.01];
 
 /// The true accept rate at a false accept rate.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
@@ -31,7 +36,7 @@ pub struct TarAtFar {
 pub struct PoseResult {
     /// The pose group's name.
     pub pose: String,
-    /// How many have a mate.
+    /// The number of its probes that have a mate.
     pub probes: usize,
     /// The share of those at rank 1.
     pub rank1: f64,
@@ -57,11 +62,11 @@ pub struct Summary {
     pub method: String,
     /// The share of probes with a mate that get it first.
     pub rank1: f64,
-    /// The same within rank 5.
+    /// The share of probes with a mate that get it within rank 5.
     pub rank5: f64,
-    /// The same within rank 10.
+    /// The share of probes with a mate that get it within rank 10.
     pub rank10: f64,
-    /// 95%, resampling identities.
+    /// A 95% interval for rank-1, from resampling identities.
     pub rank1_interval: [f64; 2],
     /// Rank-1 in each trial.
     pub rank1_by_split: Vec<f64>,
@@ -69,25 +74,30 @@ pub struct Summary {
     pub cmc: Vec<f64>,
     /// Mean average precision.
     pub map: f64,
-    /// 95%, resampling identities.
+    /// A 95% interval for mean average precision, from resampling identities.
     pub map_interval: [f64; 2],
+    /// The accuracy over listed pairs. None for other protocols, or if no other fold could set a fold's threshold.
+    #[serde(flatten)]
+    pub pairs: Option<PairAccuracy>,
+    /// The comparison with the best method, from [`test_against_best`]. None for the best itself.
+    pub paired_test: Option<PairedTest>,
     /// The area under the ROC; none without impostors.
     pub auc: Option<f64>,
     /// The equal error rate; none without impostors.
     pub eer: Option<f64>,
-    /// At FARs of 10%, 1% and 0.1%.
+    /// The TAR at FARs of 10%, 1% and 0.1%.
     pub tar_at_far: Vec<TarAtFar>,
-    /// At those of the FPIRs 10%, 5% and 1% that there are enough probes without a mate for.
+    /// The FNIR at those of the FPIRs 10%, 5% and 1% that there are enough probes without a mate for.
     pub fnir_at_fpir: Vec<OpenSetPoint>,
     /// What the method's own decisions did, where the caller counted them.
     pub decisions: Option<Decisions>,
-    /// All probes.
+    /// The number of probes.
     pub probes: usize,
-    /// Those whose identity is not enrolled. They count in the verification and open-set rates, not in the ranks.
+    /// The number of probes with no mate. They count in the verification and open-set rates, not in the ranks.
     pub probes_without_mate: usize,
-    /// In order of pose.
+    /// The ranks of each pose's probes, in order of pose.
     pub by_pose: Vec<PoseResult>,
-    /// In order of gallery pose, then probe pose.
+    /// Rank-1 between each two poses, in order of gallery pose and then probe pose.
     pub pose_matrix: Vec<PoseCell>,
     /// The mean time to fit, where the caller measured it.
     pub fit_seconds: Option<f64>,
@@ -96,18 +106,31 @@ pub struct Summary {
     /// The first trial's ROC, for plotting.
     #[serde(skip)]
     pub roc: Vec<OperatingPoint>,
+    /// Whether each probe with a mate, or each pair, came out right.
+    #[serde(skip)]
+    pub hits: Vec<Hit>,
+}
+
+/// Gives each result its paired test against the best of them. They must come from the same probes or pairs.
+pub fn test_against_best(results: &mut [Summary]) {
+    let methods: Vec<_> = results.iter().map(|result| (result.method.as_str(), result.hits.as_slice())).collect();
+    let tests = paired_tests(&methods);
+    for (result, test) in results.iter_mut().zip(tests) {
+        result.paired_test = test;
+    }
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> f64 {
-    let (sum, count) = values.fold((0.0, 0.0), |(sum, count), value| (sum + value, count + 1.0));
-    sum / count
+    let values: Vec<f64> = values.collect();
+    values.iter().sum::<f64>() / values.len() as f64
 }
 
 fn mated(outcomes: &[Outcome]) -> impl Iterator<Item = (&Outcome, Mate)> {
     outcomes.iter().filter_map(|outcome| Some((outcome, outcome.mate?)))
 }
 
-fn within(outcomes: &[Outcome], rank: usize) -> f64 {
+/// The share of the probes with a mate that get it within `rank`.
+fn identification_rate(outcomes: &[Outcome], rank: usize) -> f64 {
     mean(mated(outcomes).map(|(_, mate)| f64::from(mate.rank <= rank)))
 }
 
@@ -115,25 +138,26 @@ impl Summary {
     /// Sums up one trial or more. `poses` names the pose groups that the labels number.
     pub fn new(method: &str, trials: &[Assessment], poses: &[String]) -> Self {
         let all: Vec<Outcome> = trials.iter().flat_map(|trial| trial.outcomes.iter().copied()).collect();
-        let ranks = trials.iter().map(|trial| trial.identities).max().unwrap_or(0).min(CMC_RANKS);
-        let interval =
-            |value: fn(Mate) -> f64| interval_by_identity(mated(&all).map(|(o, mate)| (o.label.identity, value(mate))));
+        let ranks = trials.iter().map(|trial| trial.ranks).max().unwrap_or(0).min(CMC_RANKS);
+        let interval = |value: fn(Mate) -> f64| {
+            interval_by_identity(mated(&all).map(|(outcome, mate)| (outcome.label.identity, value(mate))))
+        };
         let open_set = |target| {
             let points: Vec<_> =
                 trials.iter().map(|trial| fnir_at_fpir(&trial.outcomes, target)).collect::<Option<_>>()?;
             Some(OpenSetPoint {
                 target,
-                fpir: mean(points.iter().map(|p| p.fpir)),
-                fnir: mean(points.iter().map(|p| p.fnir)),
+                fpir: mean(points.iter().map(|point| point.fpir)),
+                fnir: mean(points.iter().map(|point| point.fnir)),
             })
         };
         Self {
-            rank1: within(&all, 1),
-            rank5: within(&all, 5),
-            rank10: within(&all, 10),
+            rank1: identification_rate(&all, 1),
+            rank5: identification_rate(&all, 5),
+            rank10: identification_rate(&all, 10),
             rank1_interval: interval(|mate| f64::from(mate.rank == 1)),
-            rank1_by_split: trials.iter().map(|trial| within(&trial.outcomes, 1)).collect(),
-            cmc: (1..=ranks).map(|rank| within(&all, rank)).collect(),
+            rank1_by_split: trials.iter().map(|trial| identification_rate(&trial.outcomes, 1)).collect(),
+            cmc: (1..=ranks).map(|rank| identification_rate(&all, rank)).collect(),
             map: mean(mated(&all).map(|(_, mate)| mate.average_precision)),
             map_interval: interval(|mate| mate.average_precision),
             fnir_at_fpir: FPIR_TARGETS.into_iter().filter_map(open_set).collect(),
@@ -141,8 +165,30 @@ impl Summary {
             probes_without_mate: all.len() - mated(&all).count(),
             by_pose: by_pose(&all, poses),
             pose_matrix: pose_matrix(&all, poses),
+            hits: mated(&all)
+                .map(|(outcome, mate)| Hit { identity: outcome.label.identity, is_right: mate.rank == 1 })
+                .collect(),
             ..Self::of_verification(method, &trials.iter().filter_map(|trial| trial.roc.as_ref()).collect::<Vec<_>>())
         }
+    }
+
+    /// Sums up the folds of a list of pairs. The ranks are not a number.
+    pub fn of_pairs(method: &str, folds: &[PairFold]) -> Result<Self, Error> {
+        let curves: Vec<Roc> = folds.iter().filter_map(PairFold::roc).collect();
+        if curves.is_empty() {
+            return Err(Error::OneKindOfPair);
+        }
+        let hits_by_fold: Option<Vec<Vec<Hit>>> = folds.iter().map(PairFold::hits).collect();
+        Ok(Self {
+            pairs: hits_by_fold.as_deref().map(PairAccuracy::of),
+            hits: hits_by_fold.unwrap_or_default().concat(),
+            ..Self::of_verification(method, &curves.iter().collect::<Vec<_>>())
+        })
+    }
+
+    /// The open-set rates at one of [`FPIR_TARGETS`], if there were enough probes without a mate for it.
+    pub fn fnir_at(&self, fpir: f64) -> Option<OpenSetPoint> {
+        self.fnir_at_fpir.iter().copied().find(|point| point.target == fpir)
     }
 
     /// The verification rates alone, for scores that do not make up whole searches. The ranks are not a number.
@@ -175,12 +221,13 @@ impl Summary {
 
 fn by_pose(outcomes: &[Outcome], poses: &[String]) -> Vec<PoseResult> {
     let result = |(group, pose): (usize, &String)| {
-        let own: Vec<Outcome> = mated(outcomes).map(|(o, _)| *o).filter(|o| o.label.pose == Some(group)).collect();
+        let own: Vec<Outcome> =
+            mated(outcomes).map(|(outcome, _)| *outcome).filter(|outcome| outcome.label.pose == Some(group)).collect();
         (!own.is_empty()).then(|| PoseResult {
             pose: pose.clone(),
             probes: own.len(),
-            rank1: within(&own, 1),
-            rank5: within(&own, 5),
+            rank1: identification_rate(&own, 1),
+            rank5: identification_rate(&own, 5),
         })
     };
     poses.iter().enumerate().filter_map(result).collect()
@@ -191,7 +238,8 @@ fn pose_matrix(outcomes: &[Outcome], poses: &[String]) -> Vec<PoseCell> {
     for (probe, mate) in mated(outcomes).filter_map(|(outcome, mate)| Some((outcome.label.pose?, mate))) {
         for gallery in (0..poses.len().min(MAX_POSE_GROUPS)).filter(|gallery| mate.enrolled_poses >> gallery & 1 == 1) {
             let (hits, count) = cells.entry((gallery, probe)).or_default();
-            (*hits, *count) = (*hits + (mate.winning_poses >> gallery & 1) as f64, *count + 1.0);
+            *hits += (mate.winning_poses >> gallery & 1) as f64;
+            *count += 1.0;
         }
     }
     let cell = |((gallery, probe), (hits, count)): ((usize, usize), (f64, f64))| {

@@ -12,7 +12,7 @@ pub struct TextTable {
     pub title: String,
     /// The columns' names.
     pub header: Vec<String>,
-    /// Each as long as the header.
+    /// The rows of cells, each as long as the header.
     pub rows: Vec<Vec<String>>,
 }
 
@@ -22,7 +22,7 @@ impl TextTable {
         Self { title: title.into(), header: header.into_iter().map(Into::into).collect(), rows: Vec::new() }
     }
 
-    /// As a Markdown table, without its title.
+    /// The table in Markdown, without its title.
     pub fn markdown(&self) -> String {
         let line = |cells: &Vec<String>| {
             let cells: Vec<String> = cells.iter().map(|cell| cell.replace('<', "&lt;").replace('|', "\\|")).collect();
@@ -62,20 +62,45 @@ impl fmt::Display for TextTable {
     }
 }
 
-fn percent(rate: f64) -> String {
-    if rate.is_nan() { "-".into() } else { format!("{:.1}", 100.0 * rate) }
+/// What a cell shows in place of a figure that does not exist.
+pub(crate) const MISSING: &str = "-";
+
+pub(crate) fn percent(rate: impl Into<Option<f64>>) -> String {
+    rate.into().filter(|rate| !rate.is_nan()).map_or(MISSING.into(), |rate| format!("{:.1}", 100.0 * rate))
 }
 
-fn fill(mut table: TextTable, results: &[Summary], cells: impl Fn(&Summary) -> Vec<String>) -> TextTable {
+/// The interval of rank-1, with `separator` between its ends.
+pub(crate) fn interval_text(result: &Summary, separator: &str) -> String {
+    if result.rank1.is_nan() { MISSING.into() } else { result.rank1_interval.map(percent).join(separator) }
+}
+
+/// The accuracy over pairs with its deviation, to the two decimals that are usual for LFW.
+pub(crate) fn accuracy_text(result: &Summary) -> String {
+    let Some(pairs) = &result.pairs else { return MISSING.into() };
+    let deviation = pairs.accuracy_deviation.map(|deviation| format!(" ± {:.2}", 100.0 * deviation));
+    format!("{:.2}{}", 100.0 * pairs.accuracy, deviation.unwrap_or_default())
+}
+
+pub(crate) fn p_value_text(result: &Summary) -> String {
+    match &result.paired_test {
+        None => MISSING.into(),
+        Some(test) if test.p_value < 0.001 => "<0.001".into(),
+        Some(test) => format!("{:.3}", test.p_value),
+    }
+}
+
+/// The table with a row for each method: its name, and then its `cells`.
+fn with_rows(mut table: TextTable, results: &[Summary], cells: impl Fn(&Summary) -> Vec<String>) -> TextTable {
     table.rows = results.iter().map(|result| [vec![result.method.clone()], cells(result)].concat()).collect();
     table
 }
 
-/// The tables that these results have figures for: identification, verification, open set, decisions, and rank-1
-/// by pose.
+/// The tables that these results have figures for: pair accuracy, identification, verification, open set, decisions,
+/// and rank-1 by pose.
 pub fn summary_tables(results: &[Summary]) -> Vec<TextTable> {
     let any = |has: fn(&Summary) -> bool| results.iter().any(has);
     [
+        any(|result| result.pairs.is_some()).then(|| pair_accuracy(results)),
         any(|result| !result.cmc.is_empty()).then(|| identification(results)),
         any(|result| result.auc.is_some()).then(|| verification(results)),
         any(|result| result.probes_without_mate > 0).then(|| open_set(results)),
@@ -87,19 +112,30 @@ pub fn summary_tables(results: &[Summary]) -> Vec<TextTable> {
     .collect()
 }
 
+fn seconds(time: Option<f64>) -> String {
+    time.map_or(MISSING.into(), |time| format!("{time:.3}"))
+}
+
+fn pair_accuracy(results: &[Summary]) -> TextTable {
+    let header = ["method", "accuracy", "p against best", "fit (s)", "match (s)"];
+    with_rows(TextTable::new("Pairs (%, with the standard deviation over folds)", header), results, |result| {
+        vec![accuracy_text(result), p_value_text(result), seconds(result.fit_seconds), seconds(result.match_seconds)]
+    })
+}
+
 fn identification(results: &[Summary]) -> TextTable {
-    let header = ["method", "rank-1", "95% interval", "rank-5", "rank-10", "mAP", "fit (s)", "match (s)"];
-    let seconds = |time: Option<f64>| time.map_or("-".into(), |time| format!("{time:.3}"));
-    fill(TextTable::new("Identification (%)", header), results, |r| {
-        let interval = r.rank1_interval.map(percent).join(" to ");
+    let header =
+        ["method", "rank-1", "95% interval", "rank-5", "rank-10", "mAP", "fit (s)", "match (s)", "p against best"];
+    with_rows(TextTable::new("Identification (%)", header), results, |result| {
         vec![
-            percent(r.rank1),
-            interval,
-            percent(r.rank5),
-            percent(r.rank10),
-            percent(r.map),
-            seconds(r.fit_seconds),
-            seconds(r.match_seconds),
+            percent(result.rank1),
+            interval_text(result, " to "),
+            percent(result.rank5),
+            percent(result.rank10),
+            percent(result.map),
+            seconds(result.fit_seconds),
+            seconds(result.match_seconds),
+            p_value_text(result),
         ]
     })
 }
@@ -107,20 +143,20 @@ fn identification(results: &[Summary]) -> TextTable {
 fn verification(results: &[Summary]) -> TextTable {
     let targets = FAR_TARGETS.map(|target| format!("TAR at FAR {}", 100.0 * target));
     let header = ["method", "AUC", "EER"].map(String::from).into_iter().chain(targets);
-    fill(TextTable::new("Verification (%, with the FAR reached)", header), results, |result| {
+    with_rows(TextTable::new("Verification (%, with the FAR reached)", header), results, |result| {
         let points = result.tar_at_far.iter().map(|point| match point.tar.zip(point.far) {
             Some((tar, far)) => format!("{} ({:.3})", percent(tar), 100.0 * far),
             None => "too few impostors".into(),
         });
-        [result.auc, result.eer].map(|rate| percent(rate.unwrap_or(f64::NAN))).into_iter().chain(points).collect()
+        [result.auc, result.eer].map(percent).into_iter().chain(points).collect()
     })
 }
 
 fn open_set(results: &[Summary]) -> TextTable {
     let targets = FPIR_TARGETS.map(|target| format!("FNIR at FPIR {}", 100.0 * target));
     let header = ["method", "probes with no mate"].map(String::from).into_iter().chain(targets);
-    fill(TextTable::new("Open set (%, with the FPIR reached)", header), results, |result| {
-        let points = FPIR_TARGETS.map(|target| match result.fnir_at_fpir.iter().find(|point| point.target == target) {
+    with_rows(TextTable::new("Open set (%, with the FPIR reached)", header), results, |result| {
+        let points = FPIR_TARGETS.map(|target| match result.fnir_at(target) {
             Some(point) => format!("{} ({:.2})", percent(point.fnir), 100.0 * point.fpir),
             None => "too few".into(),
         });
@@ -130,9 +166,9 @@ fn open_set(results: &[Summary]) -> TextTable {
 
 fn decisions(results: &[Summary]) -> TextTable {
     let header = ["method", "identities enrolled", "mates named", "named or possible", "strangers named"];
-    fill(TextTable::new("Decisions by the model's own rule (%)", header), results, |result| {
+    with_rows(TextTable::new("Decisions by the model's own rule (%)", header), results, |result| {
         let Some(rates) = result.decisions.as_ref().map(|decisions| decisions.rates) else {
-            return vec!["-".into(); 4];
+            return vec![MISSING.into(); 4];
         };
         let shares = [rates.mates_named, rates.mates_named_or_possible, rates.strangers_named.unwrap_or(f64::NAN)];
         [rates.gallery_identities.to_string()].into_iter().chain(shares.map(percent)).collect()
@@ -143,8 +179,7 @@ fn by_pose(first: &Summary, results: &[Summary]) -> TextTable {
     let header = ["pose", "probes"].into_iter().chain(results.iter().map(|result| result.method.as_str()));
     let mut table = TextTable::new("Rank-1 by probe pose (%)", header);
     for (index, group) in first.by_pose.iter().enumerate() {
-        let rates =
-            results.iter().map(|result| percent(result.by_pose.get(index).map_or(f64::NAN, |group| group.rank1)));
+        let rates = results.iter().map(|result| percent(result.by_pose.get(index).map(|group| group.rank1)));
         table.rows.push([group.pose.clone(), group.probes.to_string()].into_iter().chain(rates).collect());
     }
     table

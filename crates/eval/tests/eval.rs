@@ -155,9 +155,130 @@ fn users_text_stays_text() {
     let name = "<script>alert(1)</script>";
     let posed = [Label { identity: 0, pose: Some(0) }, Label { identity: 1, pose: Some(0) }];
     let results = [Summary::new(name, &[trial(&posed, &posed, &[0.0, 1.0, 0.0, 1.0]).unwrap()], &[name.into()])];
-    let shown = || Shown { identity: name.into(), name: format!("\">{name}"), png: Some(vec![0]) };
-    let mistakes = [Mistake { probe: shown(), chosen: shown(), mate: shown(), rank: 2 }];
+    let sample = || Thumbnail { identity: name.into(), name: format!("\">{name}"), png: Some(vec![0]) };
+    let mistakes = [Mistake { probe: sample(), chosen: sample(), mate: sample(), rank: 2 }];
     let html = Page { title: name, notes: &[name.into()], results: &results, mistakes: &mistakes }.html();
     assert!(!html.contains("<script") && html.contains("&lt;script&gt;"));
     assert_eq!(printable("a\x1b[2J\n"), "a\\u{1b}[2J\\n");
+}
+
+fn fixture(name: &str) -> Value {
+    serde_json::from_str::<Value>(include_str!("fixtures/protocols.json")).unwrap()[name].take()
+}
+
+fn field<T: serde::de::DeserializeOwned>(case: &Value, name: &str) -> T {
+    from_value(case[name].clone()).unwrap()
+}
+
+#[test]
+fn the_camera_rule_gives_torchreids_cmc_and_map() {
+    let case = fixture("cameras");
+    let [gallery, probes] = ["gallery", "probes"].map(|side| labels(&field::<Vec<usize>>(&case, side)));
+    let cameras = Cameras { gallery: field(&case, "gallery_cameras"), probes: field(&case, "probe_cameras") };
+    let distances: Vec<Vec<f32>> = field(&case, "distances");
+    let summary = |cameras| {
+        let trial = assess_with_cameras(&gallery, &probes, cameras, |rows| Ok::<_, Error>(distances[rows].concat()));
+        trial.map(|trial| Summary::new("", &[trial], &[]))
+    };
+    let ours = summary(Some(&cameras)).unwrap();
+    for (rank, expected) in field::<Vec<f64>>(&case, "cmc").into_iter().enumerate() {
+        assert!((ours.cmc[rank] - expected).abs() < 1e-6, "rank {}", rank + 1);
+    }
+    assert!((ours.map - field::<f64>(&case, "map")).abs() < 1e-9);
+    let without_rule = summary(None).unwrap();
+    assert!(ours.probes_without_mate > without_rule.probes_without_mate && ours.rank1 < without_rule.rank1);
+
+    let one = Cameras { gallery: vec![Some(0); gallery.len()], probes: vec![Some(0); probes.len()] };
+    assert_eq!(summary(Some(&one)), Err(Error::NoMatesAcrossCameras));
+}
+
+#[test]
+fn pair_accuracy_agrees_with_thresholds_from_scikit_learns_roc() {
+    let case = fixture("pairs");
+    let same: Vec<Vec<bool>> = field(&case, "same");
+    let scored = |(distances, same): (Vec<f32>, Vec<bool>)| -> Vec<ScoredPair> {
+        let pair = |(distance, same)| ScoredPair { distance: Some(distance), same, identity: 0 };
+        distances.into_iter().zip(same).map(pair).collect()
+    };
+    let all: Vec<_> = field::<Vec<Vec<f32>>>(&case, "distances").into_iter().zip(same).map(scored).collect();
+    let fold = |index: usize| PairFold {
+        pairs: all[index].clone(),
+        threshold: most_accurate_threshold(&[&all[..index], &all[index + 1..]].concat().concat()),
+    };
+    let summary = Summary::of_pairs("", &(0..all.len()).map(fold).collect::<Vec<_>>()).unwrap();
+    let pairs = summary.pairs.unwrap();
+    let found = [pairs.accuracy, pairs.accuracy_deviation.unwrap(), summary.auc.unwrap()];
+    for (name, found) in ["accuracy", "deviation", "auc"].into_iter().zip(found) {
+        assert!((found - field::<f64>(&case, name)).abs() < 1e-12, "{name}: {found}");
+    }
+}
+
+#[test]
+fn a_pair_that_was_not_acquired_is_wrong_whatever_its_kind() {
+    let pairs = [(Some(1.0), true), (Some(3.0), false), (None, true), (None, false)];
+    let pairs = pairs.map(|(distance, same)| ScoredPair { distance, same, identity: 0 }).to_vec();
+    let threshold = most_accurate_threshold(&pairs);
+    let summary = Summary::of_pairs("", &[PairFold { pairs, threshold }]).unwrap();
+    assert_eq!((threshold, summary.pairs.unwrap().accuracy, summary.auc), (Some(2.0), 0.5, Some(0.5)));
+}
+
+fn p_values(methods: &[Vec<Hit>]) -> Vec<f64> {
+    let named: Vec<_> = methods.iter().map(|hits| ("", hits.as_slice())).collect();
+    paired_tests(&named).into_iter().flatten().map(|test| test.p_value).collect()
+}
+
+#[test]
+fn with_one_probe_for_each_identity_the_paired_test_is_mcnemars() {
+    // The first method alone is right on 12 probes, and the second alone on 3: scipy's binomtest(3, 15) is 0.03516.
+    let right_on = |range: std::ops::Range<usize>| {
+        (0..60).map(|identity| Hit { identity, is_right: range.contains(&identity) }).collect::<Vec<_>>()
+    };
+    assert!((p_values(&[right_on(0..40), right_on(12..43)])[0] - 0.03516).abs() < 0.005);
+    assert_eq!(p_values(&[right_on(0..40), right_on(0..40)]), [1.0]);
+    assert!(p_values(&[right_on(0..40), right_on(0..40)[1..].to_vec()]).is_empty());
+}
+
+#[test]
+fn the_paired_test_rejects_equal_methods_at_its_stated_rate() {
+    use rand::{RngExt, SeedableRng};
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(0);
+    // Each method has its own luck with each identity, which a test on single probes would take for a difference.
+    let mut method = || {
+        let mut hits = Vec::new();
+        for identity in 0..40 {
+            let chance: f64 = random.random();
+            hits.extend((0..8).map(|_| Hit { identity, is_right: random.random_bool(chance) }));
+        }
+        hits
+    };
+    for count in [2, 6] {
+        let rejects =
+            |_: &usize| p_values(&(0..count).map(|_| method()).collect::<Vec<_>>()).iter().any(|&p| p <= 0.05);
+        let rejected = (0..400).filter(rejects).count();
+        println!("{count} methods: {rejected} of 400");
+        // Binomial(400, 0.05) is from 10 to 32 with a probability of 99%.
+        assert!((10..=32).contains(&rejected), "{count} methods: {rejected} of 400");
+    }
+}
+
+#[test]
+fn tables_for_a_paper_escape_names_and_set_the_best_in_bold() {
+    let all = labels(&[0, 1]);
+    let result = |name, distances: [f32; 4]| Summary::new(name, &[trial(&all, &all, &distances).unwrap()], &[]);
+    let mut results = [result("[x]|*y*", [0.0, 1.0, 2.0, 3.0]), result("a_b & 50%", [0.0, 1.0, 1.0, 0.0])];
+    test_against_best(&mut results);
+    let page = Page { title: "", notes: &["one\n\\two".into()], results: &results, mistakes: &[] };
+    let latex = page.latex();
+    assert!(
+        latex.contains(
+            r"a\_b \& 50\% & \textbf{100.0} & 100.0--100.0 & - & \textbf{100.0} & \textbf{100.0} & \textbf{0.0} \\"
+        ),
+        "{latex}"
+    );
+    assert!(latex.contains(r"{[}x{]}\textbar{}{*}y{*} & 50.0 & ") && latex.contains("% one\\n\\two\n"), "{latex}");
+    let markdown = page.markdown();
+    assert!(
+        markdown.contains(r"| a\_b \& 50% | **100.0** |") && markdown.contains(r"| \[x\]\|\*y\* | 50.0 |"),
+        "{markdown}"
+    );
 }

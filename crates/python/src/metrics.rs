@@ -1,7 +1,10 @@
 //! Evaluation. Results leave as the JSON that the command line prints.
 
-use crosspose::eval::{Label, Roc, Summary, assess};
-use crosspose::evaluate::Plan;
+use std::path::PathBuf;
+
+use crosspose::dataset::Pair;
+use crosspose::eval::{Cameras, Label, Roc, Summary, assess_with_cameras};
+use crosspose::evaluate::{Files, Plan};
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use serde_json::json;
@@ -12,27 +15,54 @@ use crate::samples::Samples;
 use crate::task::Task;
 use crate::threads::detached;
 
+/// `crosspose._evaluation.Request`.
+#[derive(FromPyObject)]
+pub struct Request {
+    /// None for all that the input allows.
+    methods: Option<Vec<String>>,
+    /// Each pair's two samples, whether they are the same, and its fold.
+    pairs: Option<Vec<(usize, usize, bool, usize)>>,
+    pairs_file: Option<PathBuf>,
+    reports: Vec<PathBuf>,
+    scores: Option<PathBuf>,
+    imported_scores: Vec<PathBuf>,
+}
+
 #[pyfunction]
-pub fn evaluate(py: Python<'_>, task: &Task, samples: Samples<'_>, methods: Vec<String>) -> Result<String> {
-    let methods = methods.iter().map(|name| name.parse().map_err(invalid)).collect::<Result<Vec<_>>>()?;
-    task.run::<Plan, _>(py, &[&samples], |options, inputs, job| {
-        Ok(json!(Plan::configure(&methods, options)?.evaluate(&inputs[0], job)?).to_string())
+pub fn evaluate(py: Python<'_>, task: &Task, samples: Option<Samples<'_>>, request: Request) -> Result<String> {
+    let Request { methods, pairs, pairs_file, reports, scores, imported_scores } = request;
+    let parse = |names: Vec<String>| names.iter().map(|name| name.parse().map_err(invalid)).collect::<Result<Vec<_>>>();
+    let methods = methods.map(parse).transpose()?;
+    let pairs = pairs.map(|pairs| pairs.into_iter().map(|(a, b, same, fold)| Pair { a, b, same, fold }).collect());
+    task.run::<Plan, _>(py, samples.as_ref().as_slice(), |options, inputs, job| {
+        let plan = match methods {
+            Some(methods) => Plan::configure(&methods, options)?,
+            None => Plan::for_all_methods(options)?,
+        };
+        let files = Files { pairs: pairs_file, imported_scores, reports, reading: options.read()?, ..Files::default() };
+        let evaluation = Plan { pairs, scores, ..plan }.evaluate_with_files(inputs.first(), &files, job)?;
+        Ok(json!(evaluation).to_string())
     })
 }
 
-/// `distances` has a row for each of `probes`, and a column for each of `gallery`.
+/// `distances` has a row for each of `probes`, and a column for each of `gallery`. `cameras` are those of
+/// the probes and then of the gallery.
 #[pyfunction]
 pub fn identification(
     py: Python<'_>,
     distances: PyReadonlyArray2<'_, f32>,
     probes: Vec<usize>,
     gallery: Vec<usize>,
+    cameras: Option<[Vec<Option<usize>>; 2]>,
 ) -> Result<String> {
     let distances = rows(&distances)?;
     let [probes, gallery] =
         [probes, gallery].map(|own| own.into_iter().map(|identity| Label { identity, pose: None }).collect::<Vec<_>>());
+    let cameras = cameras.map(|[probes, gallery]| Cameras { gallery, probes });
     detached(py, || {
-        let trial = assess(&gallery, &probes, |range| crosspose::Result::Ok(distances.slice(range).values().into()))?;
+        let trial = assess_with_cameras(&gallery, &probes, cameras.as_ref(), |range| {
+            crosspose::Result::Ok(distances.slice(range).values().into())
+        })?;
         Ok(with_roc(Summary::new("", &[trial], &[])))
     })
 }

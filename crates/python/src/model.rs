@@ -107,6 +107,10 @@ impl Model {
     fn test(&self, py: Python<'_>, task: &Task, samples: Samples<'_>) -> Result<String> {
         task.run::<(), _>(py, &[&samples], |_, inputs, job| Ok(json!(self.0.test(&inputs[0], job)?).to_string()))
     }
+
+    fn ranks(&self, py: Python<'_>, task: &Task, samples: Samples<'_>) -> Result<Vec<(usize, usize)>> {
+        task.run::<(), _>(py, &[&samples], |_, inputs, job| self.0.ranks(&inputs[0], job))
+    }
 }
 
 #[pyfunction]

@@ -23,6 +23,8 @@ pub struct Samples<'py> {
     identity: Option<Labels<String>>,
     pose: Option<Labels<Option<Viewpoint>>>,
     split: Option<Labels<String>>,
+    camera: Option<Labels<String>>,
+    fold: Option<Labels<String>>,
 }
 
 /// An array of height, width and one to four channels, or the content of an image file.
@@ -53,6 +55,8 @@ pub struct View<'a> {
     identity: Option<&'a Labels<String>>,
     pose: Option<&'a Labels<Option<Viewpoint>>>,
     split: Option<&'a Labels<String>>,
+    camera: Option<&'a Labels<String>>,
+    fold: Option<&'a Labels<String>>,
 }
 
 enum Pixels<'a> {
@@ -75,6 +79,8 @@ impl Samples<'_> {
             identity: self.identity.as_ref(),
             pose: self.pose.as_ref(),
             split: self.split.as_ref(),
+            camera: self.camera.as_ref(),
+            fold: self.fold.as_ref(),
         })
     }
 }
@@ -104,6 +110,14 @@ impl View<'_> {
             Ok(())
         })?;
         label(listing, "splits", self.split, |record, split| split.parse().map(|split| record.split = Some(split)))?;
+        label(listing, "cameras", self.camera, |record, camera| {
+            record.camera = (!camera.is_empty()).then(|| camera.as_str().into());
+            Ok(())
+        })?;
+        label(listing, "folds", self.fold, |record, fold| {
+            record.fold = (!fold.is_empty()).then(|| fold.as_str().into());
+            Ok(())
+        })?;
         Ok(input)
     }
 }

@@ -9,17 +9,31 @@ use serde::{Deserialize, Serialize};
 pub enum Unit {
     Percent,
     Count,
-    /// Differs between machines, so it is never checked.
+    /// Times differ between machines, so they are never checked.
     Microseconds,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub label: String,
-    /// For each column. Empty if the row was not run.
+    /// Our figure for each column. Empty if the row was not run.
     pub ours: Vec<Option<f64>>,
-    /// For each column. Empty if the paper has no such row.
+    /// The paper's figure for each column. Empty if the paper has no such row.
     pub paper: Vec<Option<f64>>,
+}
+
+/// Whose a figure is.
+#[derive(Clone, Copy, PartialEq)]
+enum Author {
+    Paper,
+    Us,
+}
+
+impl Row {
+    fn figure(&self, column: usize, author: Author) -> Option<f64> {
+        let figures = if author == Author::Paper { &self.paper } else { &self.ours };
+        *figures.get(column)?
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -54,33 +68,38 @@ impl Grid {
         self.rows.push(Row { label: label.into(), ours: cells(ours), paper: cells(paper) });
     }
 
-    /// Each column twice where a paper has figures: the paper's, then ours under the name `origin`.
-    pub fn table(&self, origin: &str) -> TextTable {
-        let has_paper = |column: usize| self.rows.iter().any(|row| row.paper.get(column).is_some_and(Option::is_some));
-        let (columns, is_run) = (0..self.header.len() - 1, self.rows.iter().any(|row| !row.ours.is_empty()));
-        let kinds = |column: usize| {
-            [(true, has_paper(column)), (false, true)]
-                .into_iter()
-                .filter(|kind| kind.1)
-                .map(move |kind| (column, kind.0))
+    /// Whether any row has figures of ours.
+    pub fn is_run(&self) -> bool {
+        self.rows.iter().any(|row| !row.ours.is_empty())
+    }
+
+    /// The rows and columns that have figures, or None if there are none. Ours are named after their `origin`, and
+    /// stand to the right of the paper's.
+    pub fn table(&self, origin: &str) -> Option<TextTable> {
+        let mut columns: Vec<(usize, Author)> =
+            (0..self.header.len() - 1).flat_map(|column| [(column, Author::Paper), (column, Author::Us)]).collect();
+        columns.retain(|&(column, author)| self.rows.iter().any(|row| row.figure(column, author).is_some()));
+        let first_author = columns.first()?.1;
+        let has_one_author = columns.iter().all(|&(_, author)| author == first_author);
+        let credited =
+            |name: &str, author| format!("{name}, {}", if author == Author::Paper { "paper" } else { origin });
+        let heading = |&(column, author): &(usize, Author)| {
+            let name = &self.header[column + 1];
+            if has_one_author { name.clone() } else { credited(name, author) }
         };
-        let cells: Vec<(usize, bool)> = columns.flat_map(kinds).collect();
-        let compares = cells.iter().any(|&(_, paper)| paper);
-        let name = |&(column, paper): &(usize, bool)| match &self.header[column + 1] {
-            name if compares => format!("{name}, {}", if paper { "paper" } else { origin }),
-            name => name.clone(),
-        };
-        let title = if compares || !is_run { self.title.clone() } else { format!("{}, {origin}", self.title) };
-        let mut table = TextTable::new(title, [self.header[0].clone()].into_iter().chain(cells.iter().map(name)));
+        let title = if has_one_author { credited(&self.title, first_author) } else { self.title.clone() };
+        let mut table = TextTable::new(title, [self.header[0].clone()].into_iter().chain(columns.iter().map(heading)));
+        let decimals = usize::from(self.unit != Unit::Count);
         for row in &self.rows {
-            let show = |&(column, paper): &(usize, bool)| match if paper { &row.paper } else { &row.ours }.get(column) {
-                Some(Some(value)) => format!("{value:.*}", usize::from(self.unit != Unit::Count)),
-                None if !paper => "not run".into(),
-                _ => "-".into(),
-            };
-            table.rows.push([row.label.clone()].into_iter().chain(cells.iter().map(show)).collect());
+            let figures: Vec<Option<f64>> =
+                columns.iter().map(|&(column, author)| row.figure(column, author)).collect();
+            if figures.iter().any(Option::is_some) {
+                let cells =
+                    figures.iter().map(|figure| figure.map_or("-".into(), |value| format!("{value:.decimals$}")));
+                table.rows.push([row.label.clone()].into_iter().chain(cells).collect());
+            }
         }
-        table
+        Some(table)
     }
 
     /// Our figures as lines, if there are any and the grid has an axis.

@@ -19,7 +19,7 @@ use self::studies::{Kind, STUDIES, Study};
 
 #[derive(Args)]
 pub struct Reproduce {
-    /// A folder with any of coil20, multipie, scface, rgbd-dataset, london and eth80
+    /// A folder with any of coil20, multipie, scface, rgbd-dataset, london, cfp and eth80
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     /// Run only the studies whose names start with this
@@ -58,8 +58,8 @@ impl Reproduce {
                 names().collect::<Vec<_>>().join(", ")
             );
         }
-        let (out, docs) =
-            (self.out.clone().unwrap_or(crate::workspace().join("target/reproduce")), crate::workspace().join("docs"));
+        let out = self.out.clone().unwrap_or(crate::workspace().join("target/reproduce"));
+        let docs = crate::workspace().join("docs");
         if self.synthetic {
             return self.run_on_stand_ins(&out);
         }

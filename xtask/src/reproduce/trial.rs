@@ -46,6 +46,7 @@ pub fn protocol(
     Protocol { train: pick(&train), gallery: pick(&gallery), probes: pick(&probe) }
 }
 
+/// An experiment that counts no decisions, and gives its ranks in percent.
 pub struct Trial<'a>(pub Experiment<'a>);
 
 impl<'a> Trial<'a> {
@@ -55,10 +56,8 @@ impl<'a> Trial<'a> {
         features: &FeatureChoice,
         downscale: Option<f64>,
     ) -> Result<Self> {
-        let (training, conditions) = (
-            Training { features: features.clone(), calibrate: false, ..Training::default() },
-            Conditions { downscale, withhold_poses: false },
-        );
+        let training = Training { features: features.clone(), calibrate: false, ..Training::default() };
+        let conditions = Conditions { downscale, withhold_poses: false };
         Ok(Self(Experiment::prepare(input, protocols, &training, conditions, &Job::default())?))
     }
 
@@ -66,17 +65,17 @@ impl<'a> Trial<'a> {
         Ok(self.0.run(method, settings, None, &Job::default())?.summary)
     }
 
-    /// In percent, over all protocols.
+    /// Rank-1 in percent, over all protocols.
     pub fn rank1(&self, method: Method, settings: &Settings) -> Result<f64> {
         Ok(100.0 * self.run(method, settings)?.rank1)
     }
 
-    /// In percent, for each probe pose in order.
+    /// Rank-1 in percent, for each probe pose in order.
     pub fn by_pose(&self, method: Method, settings: &Settings) -> Result<Vec<f64>> {
         Ok(self.run(method, settings)?.by_pose.iter().map(|group| 100.0 * group.rank1).collect())
     }
 
-    /// In percent, for each protocol.
+    /// Rank-1 in percent, for each protocol.
     pub fn by_protocol(&self, method: Method, settings: &Settings) -> Result<Vec<f64>> {
         Ok(self.run(method, settings)?.rank1_by_split.iter().map(|rank1| 100.0 * rank1).collect())
     }

@@ -8,19 +8,23 @@ use crosspose_eval::Protocol;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::labels::Labels;
 use crate::error::Result;
 
 #[derive(PartialEq, Eq, Hash)]
-enum Image {
+pub(super) enum Image {
     /// A file's checksum.
     Content(u128),
     /// For a file that is the only one of its size, or is not there.
     Path(PathBuf),
 }
 
-/// Fails if a probe is the same part of the same image, under any name, as a training or gallery sample.
+/// An image with the bits of a box and of landmarks in it.
+type ImagePart = (Image, Option<[u64; 4]>, Option<Vec<u64>>);
+
+/// The part of an image that each of the `used` samples shows, which is equal for copies under any name.
 /// With `by_landmarks`, those tell the parts of an image apart, as boxes do.
-pub(super) fn check(listing: &Listing, protocols: &[Protocol], used: &[usize], by_landmarks: bool) -> Result<()> {
+pub(super) fn images(listing: &Listing, used: &[usize], by_landmarks: bool) -> HashMap<usize, ImagePart> {
     let sizes: Vec<Option<u64>> =
         used.par_iter().map(|&row| Some(listing.image_path(row)?.metadata().ok()?.len())).collect();
     let mut alike: HashMap<u64, usize> = HashMap::new();
@@ -33,12 +37,25 @@ pub(super) fn check(listing: &Listing, protocols: &[Protocol], used: &[usize], b
         let landmarks = points.map(|points| points.concat().into_iter().map(f64::to_bits).collect::<Vec<_>>());
         Some((row, (content.map_or(Image::Path(path), |bytes| Image::Content(xxh3_128(&bytes))), crop, landmarks)))
     };
-    let samples: HashMap<usize, _> = used.par_iter().zip(&sizes).filter_map(recognise).collect();
+    used.par_iter().zip(&sizes).filter_map(recognise).collect()
+}
 
+/// Fails if a probe shows the same part of the same image as a training sample, or as a gallery sample that the camera
+/// rule does not leave out for it.
+pub(super) fn check(
+    listing: &Listing,
+    labels: &Labels,
+    protocols: &[Protocol],
+    used: &[usize],
+    by_landmarks: bool,
+) -> Result<()> {
+    let samples = images(listing, used, by_landmarks);
     for Protocol { train, gallery, probes } in protocols {
-        let roles = train.iter().map(|row| (row, "training")).chain(gallery.iter().map(|row| (row, "gallery")));
+        let roles = gallery.iter().map(|row| (row, "gallery")).chain(train.iter().map(|row| (row, "training")));
         let seen: HashMap<_, _> = roles.filter_map(|(row, role)| Some((samples.get(row)?, (*row, role)))).collect();
-        if let Some((probe, &(other, role))) = probes.iter().find_map(|row| Some((*row, seen.get(samples.get(row)?)?)))
+        let mut copies = probes.iter().filter_map(|row| Some((*row, *seen.get(samples.get(row)?)?)));
+        if let Some((probe, (other, role))) =
+            copies.find(|&(probe, (other, role))| role == "training" || !labels.is_left_out(probe, other))
         {
             let (name, place) = (listing.name(probe), listing.place(other));
             let problem = format!(

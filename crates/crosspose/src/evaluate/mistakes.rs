@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use crosspose_eval::{Assessment, Mistake, Protocol, Shown};
+use crosspose_eval::{Assessment, Mistake, Protocol, Thumbnail};
 use crosspose_features::Filter;
 use rayon::prelude::*;
 
@@ -13,11 +13,12 @@ const THUMBNAIL_SIDE: usize = 112;
 /// The `count` probes whose own identity ranked lowest.
 pub(super) fn worst(input: &Input, protocol: &Protocol, trial: &Assessment, count: usize) -> Vec<Mistake> {
     let outcomes = protocol.probes.iter().zip(&trial.outcomes);
-    let mut wrong: Vec<_> =
-        outcomes.filter_map(|(&probe, o)| Some((probe, o.mate.filter(|mate| mate.rank > 1)?, o.rival?.0))).collect();
+    let mut wrong: Vec<_> = outcomes
+        .filter_map(|(&probe, o)| Some((probe, o.mate.filter(|mate| mate.rank > 1)?, o.nearest_impostor?.0)))
+        .collect();
     wrong.sort_by_key(|(_, mate, _)| std::cmp::Reverse(mate.rank));
     wrong.truncate(count);
-    let show = |row: usize| Shown {
+    let show = |row: usize| Thumbnail {
         identity: input.listing.records()[row].identity.clone().unwrap_or_default(),
         name: input.listing.name(row),
         png: thumbnail(input, row),

@@ -4,7 +4,9 @@ use crosspose_eval::RandomSplits;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Conditions, GalleryPose, Plan, Splitting};
+use super::feature_store::Conditions;
+use super::plan::Plan;
+use super::splits::{GalleryPose, Splitting};
 use crate::error::Result;
 use crate::method::Method;
 use crate::options::{Declaration, Declared, Options, declarations_of};
@@ -13,7 +15,7 @@ use crate::training::Training;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 struct SplitOptions {
-    /// How many splits.
+    /// The number of splits.
     splits: usize,
     /// The same seed gives the same splits.
     seed: u64,
@@ -34,12 +36,17 @@ impl Default for SplitOptions {
 
 impl Declared for Plan {
     fn declarations() -> Vec<Declaration> {
-        let splits = declarations_of::<SplitOptions>("Random splits, for input with no \"split\" column");
+        let splits = declarations_of::<SplitOptions>("Random splits, for input with no \"split\" or \"fold\" column");
         [declarations_of::<Conditions>("Conditions"), splits, Training::declarations()].concat()
     }
 }
 
 impl Plan {
+    /// The plan that options choose for every method that the input allows.
+    pub fn for_all_methods(options: &Options) -> Result<Self> {
+        Ok(Self { skips_unfit_methods: true, ..Self::configure(&Method::ALL, options)? })
+    }
+
     /// The plan that options choose for these methods, or for the default one if there are none.
     pub fn configure(methods: &[Method], options: &Options) -> Result<Self> {
         let methods = if methods.is_empty() { vec![Method::default()] } else { methods.into() };

@@ -18,6 +18,7 @@ impl Reading<'_> {
         self.has_subject(row) || self.0.faceless.binary_search(&row).is_ok()
     }
 
+    /// Whether the row was read and its subject found.
     pub fn has_subject(&self, row: usize) -> bool {
         self.0.rows.binary_search(&row).is_ok()
     }

@@ -8,16 +8,21 @@ use crosspose_core::Vectors;
 use crosspose_dataset::{Comparison, Error as FileError, Listing, Place, ReadOptions, ScoreFile, Search, escape_cell};
 use crosspose_eval::{Identities, Label, Protocol, Roc, Summary, assess};
 
-use super::Evaluation;
 use super::labels::Labels;
+use super::results::Evaluation;
 use crate::error::{Error, Result};
 use crate::output::Output;
 
 const COLUMNS: [&str; 4] = ["probe_template_id", "probe_subject_id", "bio_ref_subject_id", "score"];
 const PROBES_PER_BLOCK: usize = 64;
 
+/// The file of this name in the folder of scores.
+pub(super) fn score_file(folder: &Path, name: &str, listing: &Listing) -> Result<Output> {
+    Output::new(&folder.join(name), &[&listing.whole().file])
+}
+
 /// Writes each probe's score for each enrolled identity: as `NAME.csv` with names, and as `NAME.txt` with 1 for a
-/// genuine comparison and -1 for an impostor.
+/// genuine comparison and -1 for an impostor. What the camera rule leaves out is not scored.
 pub(super) fn export(
     folder: &Path,
     name: &str,
@@ -32,12 +37,17 @@ pub(super) fn export(
         for (block, rows) in protocol.probes.chunks(PROBES_PER_BLOCK).enumerate() {
             let block = distances(block * PROBES_PER_BLOCK..block * PROBES_PER_BLOCK + rows.len());
             for (&probe, row) in rows.iter().zip(block.rows().iter()) {
-                enrolled.nearest(row).try_for_each(|(identity, distance)| visit(probe, identity, 0.0 - distance))?;
+                let masked =
+                    |(&enrolled, &distance)| if labels.is_left_out(probe, enrolled) { f32::INFINITY } else { distance };
+                let row: Vec<f32> = protocol.gallery.iter().zip(row).map(masked).collect();
+                for (identity, distance) in enrolled.nearest(&row).filter(|(_, distance)| distance.is_finite()) {
+                    visit(probe, identity, 0.0 - distance)?;
+                }
             }
         }
         Ok(())
     };
-    Output::new(&folder.join(format!("{name}.csv")), &[&listing.whole().file])?.write(|out| {
+    score_file(folder, &format!("{name}.csv"), listing)?.write(|out| {
         let mut writer = csv::Writer::from_writer(out);
         writer.write_record(COLUMNS)?;
         for_each_score(&mut |probe, identity, score| {
@@ -50,7 +60,7 @@ pub(super) fn export(
         })?;
         writer.flush()
     })?;
-    Output::new(&folder.join(format!("{name}.txt")), &[&listing.whole().file])?.write(|out: &mut dyn Write| {
+    score_file(folder, &format!("{name}.txt"), listing)?.write(|out: &mut dyn Write| {
         for_each_score(&mut |probe, identity, score| {
             writeln!(out, "{} {score}", if labels.of_rows[probe].identity == identity { 1 } else { -1 })
         })

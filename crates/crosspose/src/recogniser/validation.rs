@@ -6,7 +6,7 @@ use crosspose_eval::{Assessment, Label, Summary, mates_named_in_hindsight};
 use serde::Serialize;
 
 use crate::error::Result;
-use crate::evaluate::Comparison;
+use crate::evaluate::DistanceMatrix;
 use crate::examples::{Examples, evenly_spaced};
 use crate::model::Model;
 use crate::open_set::open_set_trials;
@@ -93,8 +93,8 @@ impl Trials {
         let labels = |examples: &Examples<'_>| -> Vec<Label> {
             examples.keys().into_iter().map(|key| Label { identity: key as usize, pose: None }).collect()
         };
-        let comparison = Comparison::new(model, &gallery, &probes, progress)?;
-        self.ranks.push(comparison.assess(&labels(&gallery), &labels(&probes), progress)?.0);
+        let matrix = DistanceMatrix::new(model, &gallery, &probes, progress)?;
+        self.ranks.push(matrix.assess(&labels(&gallery), &labels(&probes), None, progress)?.0);
         self.decisions.extend(open_set_trials(model, &gallery, &probes, progress)?);
         Ok(())
     }

@@ -75,9 +75,20 @@ class Estimator(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         model, a, b = self._fitted(), self._vectors(probes), self._vectors(gallery)
         return model.distances(a, b, probe_pose=probe_pose, gallery_pose=gallery_pose)
 
-    def score(self, X: ArrayLike, y: ArrayLike, pose: Labels = None) -> float:
-        """Rank-1, with one sample of each identity enrolled: the most frontal, or without poses a seeded random one."""
-        return float(self._fitted().test(self._vectors(X), y, pose=pose)["rank1"])
+    def score(self, X: ArrayLike, y: ArrayLike, pose: Labels = None, sample_weight: ArrayLike | None = None) -> float:
+        """Rank-1, with one sample of each identity enrolled: the most frontal, or without poses a seeded random one.
+
+        `sample_weight` has a weight for each sample. Those of the enrolled samples play no part.
+        """
+        model, vectors = self._fitted(), self._vectors(X)
+        weights = np.ones(len(vectors)) if sample_weight is None else np.asarray(sample_weight, float)
+        if weights.shape != (len(vectors),) or not (np.isfinite(weights) & (weights >= 0)).all():
+            raise ValueError("sample_weight must have a finite number, 0 or more, for each sample")
+        samples = gather(vectors, {}, y, pose, labelled=True)
+        probes, ranks = np.transpose(run(lambda task: model._native.ranks(task, samples), {}))
+        if not weights[probes].any():
+            raise ValueError("sample_weight is 0 for every probe")
+        return float(np.average(ranks == 1, weights=weights[probes]))
 
     def _options(self) -> dict[str, Any]:
         return {"method": self._method, "calibrate": self.far is not None, **self.get_params()}

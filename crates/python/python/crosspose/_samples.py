@@ -27,6 +27,8 @@ class Samples:
     identity: list[str] | str | None = None
     pose: Any = None
     split: list[str] | str | None = None
+    camera: list[str] | None = None
+    fold: list[str] | None = None
 
 
 def is_path(value: Any) -> bool:

@@ -3,6 +3,7 @@
 mod auto;
 mod coil20;
 mod descriptors;
+mod faces;
 mod multipie;
 mod pose_pairs;
 mod public_sets;
@@ -18,8 +19,9 @@ use super::sources::{Found, Sources};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// Has a rendered stand-in.
+    /// A paper's own table or figure. It has a rendered stand-in.
     Paper,
+    /// A study of ours on real sets.
     Ours,
     /// Ours, and run only when asked for: it computes DINOv2 features and fits `auto` hundreds of times.
     Slow,
@@ -47,6 +49,8 @@ pub const STUDIES: &[Study] = &[
     study(Slow, "auto-levers", "What each of auto's levers adds", auto::levers),
     study(Ours, "methods", "Every other method on three real sets", public_sets::methods),
     study(Ours, "ablations", "Ablations of ADPR and AAM", public_sets::ablations),
+    study(Ours, "faces-sift", "ADPR's Table 1 on real faces: SIFT across pose and resolution", faces::sift),
+    study(Ours, "faces-network", "ADPR's Table 5 on real faces: a face network", faces::network),
     study(Paper, "adpr-table1", "ADPR Table 1: Multi-PIE across pose and resolution", multipie::table1),
     study(Paper, "adpr-table2", "ADPR Table 2: SCface", scface::table2),
     study(Paper, "adpr-table3", "ADPR Table 3: COIL-20", coil20::table3),
@@ -80,7 +84,12 @@ impl Section {
 
     /// What was found; otherwise the section says what to supply.
     fn needs<T>(&mut self, found: Found<T>) -> Option<T> {
-        found.map_err(|what| self.missing.extend(Some(what).filter(|what| !self.missing.contains(what)))).ok()
+        if let Err(what) = &found
+            && !self.missing.contains(what)
+        {
+            self.missing.push(what.clone());
+        }
+        found.ok()
     }
 }
 

@@ -3,8 +3,8 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use crosspose_core::{CowRows, Matcher, Progress, Side, Vectors};
-use crosspose_eval::{Assessment, Label, assess};
+use crosspose_core::{CowRows, Matcher, Progress, Rows, Side, Vectors};
+use crosspose_eval::{Assessment, Cameras, Label, assess_with_cameras};
 
 use crate::error::{Error, Result};
 use crate::examples::Examples;
@@ -13,8 +13,8 @@ use crate::model::Model;
 /// The distance of a sample whose face was not found. It ties with every other, and a tie counts against the probe.
 const NOT_ACQUIRED: f32 = 1e30;
 
-/// A gallery and probes, encoded.
-pub(crate) struct Comparison<'a> {
+/// An encoded gallery and probes, whose distances are computed when they are asked for.
+pub(crate) struct DistanceMatrix<'a> {
     model: &'a Model,
     gallery: Encoded<'a>,
     probes: Encoded<'a>,
@@ -26,7 +26,14 @@ struct Encoded<'a> {
     missing: Vec<usize>,
 }
 
-impl<'a> Comparison<'a> {
+impl Encoded<'_> {
+    /// One sample's template, unless its face was not found.
+    fn acquired(&self, row: usize) -> Option<Rows<'_>> {
+        self.missing.binary_search(&row).is_err().then(|| self.templates.rows().slice(row..row + 1))
+    }
+}
+
+impl<'a> DistanceMatrix<'a> {
     pub fn new(
         model: &'a Model,
         gallery: &'a Examples<'_>,
@@ -42,8 +49,19 @@ impl<'a> Comparison<'a> {
         Ok(Self { model, gallery: encode(Side::Gallery, gallery)?, probes: encode(Side::Probe, probes)? })
     }
 
-    /// A row for each of a range of the probes.
-    pub fn distances(&self, probes: Range<usize>) -> Vectors {
+    /// One probe's distance to one gallery sample. None if the face of either was not found.
+    pub fn get(&self, probe: usize, enrolled: usize) -> Option<f32> {
+        let mut distance = [0.0];
+        self.model.encoder.distance().fill(
+            self.probes.acquired(probe)?,
+            self.gallery.acquired(enrolled)?,
+            &mut distance,
+        );
+        Some(distance[0])
+    }
+
+    /// A row of distances for each of a range of the probes.
+    pub fn rows(&self, probes: Range<usize>) -> Vectors {
         let asked = self.probes.templates.rows().slice(probes.clone());
         let mut distances =
             crosspose_search::distances(self.model.encoder.distance(), asked, self.gallery.templates.rows());
@@ -62,14 +80,15 @@ impl<'a> Comparison<'a> {
         &self,
         gallery: &[Label],
         probes: &[Label],
+        cameras: Option<&Cameras>,
         progress: Progress<'_>,
     ) -> Result<(Assessment, Duration)> {
         let mut compared = 0;
         let mut time = Duration::ZERO;
-        let trial = assess(gallery, probes, |rows| {
+        let trial = assess_with_cameras(gallery, probes, cameras, |rows| {
             progress.step("matching", rows.start, probes.len())?;
             let start = Instant::now();
-            let distances = self.distances(rows.clone());
+            let distances = self.rows(rows.clone());
             // A large trial is compared twice, for the metrics' sake.
             if rows.end > compared {
                 compared = rows.end;
