@@ -19,7 +19,7 @@ use crate::output::Output;
 /// The side of a glyph in pixels, before it is scaled.
 const GLYPH: i64 = 8;
 /// Lines and text are a pixel thicker for each so many pixels of the photo's longer side.
-const PIXELS_PER_STROKE: i64 = 500;
+const PIXELS_PER_STROKE: i64 = 800;
 const JPEG_QUALITY: u8 = 90;
 const GREEN: Rgb<u8> = Rgb([0, 140, 100]);
 const AMBER: Rgb<u8> = Rgb([200, 120, 0]);

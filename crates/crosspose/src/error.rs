@@ -76,7 +76,7 @@ pub enum Error {
         limit: usize,
     },
     /// Vectors were asked of the method with this name, whose distance is not Euclidean.
-    #[error("{0}'s templates are not plain vectors, so other tools cannot compare them; use another method")]
+    #[error("{0}'s templates are not plain vectors, so it has no embedding; use another method")]
     NoEmbedding(&'static str),
     /// The method could be fitted on all training identities, but not on a part of them.
     #[error(

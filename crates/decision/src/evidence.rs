@@ -22,8 +22,9 @@ const PRIOR_WEIGHT: f64 = 3.0;
 const MAX_WEIGHT_BESIDE_STRANGERS: f64 = 10.0;
 /// A template that is nearer to a cohort identity than to the next by this many mean gaps is of that identity.
 const SAME_IDENTITY_GAPS: f64 = 4.0;
-/// Impostors' cosines under an ArcFace-style network, before any are seen. Known networks have a lower, narrower law.
-const FACE_PRIOR: Gaussian = Gaussian { mean: 0.05, deviation: 0.12 };
+/// Impostors' cosines under an ArcFace-style network, before any are seen. Portraits of varied people have a lower and
+/// narrower law than this, but relatives in one snapshot come near it.
+const FACE_PRIOR: Gaussian = Gaussian { mean: 0.06, deviation: 0.135 };
 /// The number of identities that [`FACE_PRIOR`] is worth.
 const FACE_PRIOR_WEIGHT: f64 = 10.0;
 

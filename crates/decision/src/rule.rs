@@ -69,3 +69,17 @@ pub struct Decision {
     /// The greatest distance at which this probe would have been a match. None if distance does not decide it.
     pub threshold: Option<f32>,
 }
+
+impl Decision {
+    /// The decision for a face whose identity a better face of the same photo has matched. One person is seldom in a photo
+    /// twice, so a match then takes much stronger evidence.
+    #[must_use]
+    pub fn on_second_appearance(self, rule: Rule) -> Self {
+        const ODDS_AGAINST: f64 = 100.0;
+        let (Rule::FalseAcceptRate(rate), Status::Match, Some(far)) = (rule, self.status, self.far) else {
+            return self;
+        };
+        let far = (ODDS_AGAINST * far).min(1.0);
+        Self { status: if far <= rate { Status::Match } else { Status::Possible }, far: Some(far), threshold: None }
+    }
+}

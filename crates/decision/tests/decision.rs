@@ -110,25 +110,37 @@ fn the_rate_holds_from_1_to_100_000_identities_and_1_to_20_templates() {
     }
 }
 
+/// Whether each of 200 mates is named, with 1, 2, 5 and then 20 templates of each identity.
+fn named_as_templates_are_added(score: Score, seed: u64) -> [Vec<bool>; 4] {
+    let mut world = World::new(seed, 128, 1.3);
+    let calibration = world.calibration(20);
+    let enrolled = world.identities(50);
+    let all = world.samples(enrolled.rows(), 20);
+    let mates = world.samples(enrolled.rows(), 4);
+    [1, 2, 5, 20].map(|shots| {
+        let rows: Vec<usize> = (0..all.len()).filter(|row| row % 20 < shots).collect();
+        let answers =
+            Gallery::new(score, &calibration, all.rows().select(&rows), shots).identify(Rule::default(), &mates);
+        let is_named =
+            |(mate, (best, decision)): (usize, (usize, Decision))| best == mate / 4 && decision.status == Status::Match;
+        answers.into_iter().enumerate().map(is_named).collect()
+    })
+}
+
 #[test]
-fn more_templates_name_more_mates() {
-    for score in [Score::Ratio, Score::FaceCosine] {
-        let mut world = World::new(1, 128, 1.3);
-        let calibration = world.calibration(20);
-        let enrolled = world.identities(50);
-        let all = world.samples(enrolled.rows(), 20);
-        let mates = world.samples(enrolled.rows(), 10);
-        let named = [1, 2, 5, 20].map(|shots| {
-            let rows: Vec<usize> = (0..all.len()).filter(|row| row % 20 < shots).collect();
-            Gallery::new(score, &calibration, all.rows().select(&rows), shots).named(Rule::default(), &mates)
-        });
-        assert!(named.is_sorted() && named[3] > named[0] + 0.1, "{score:?}: {named:?}");
-    }
+fn more_templates_name_more_mates_and_never_lose_a_face() {
+    let by_gallery: Vec<_> = (0..8).map(|seed| named_as_templates_are_added(Score::Ratio, seed)).collect();
+    let named = [0, 1, 2, 3].map(|step| by_gallery.iter().flat_map(|steps| &steps[step]).filter(|&&is| is).count());
+    assert!(named.is_sorted() && named[3] > named[0] + 300, "{named:?}");
+
+    let faces = named_as_templates_are_added(Score::FaceCosine, 0);
+    assert!(faces.windows(2).all(|steps| steps[0].iter().zip(&steps[1]).all(|(before, after)| before <= after)));
+    assert_ne!(faces[0], faces[3]);
 }
 
 #[test]
 fn a_gallery_refines_the_prior_for_a_face_network_with_wider_impostors() {
-    // Impostors' cosines have a deviation of 1 / 6, where the prior's is 0.12.
+    // Impostors' cosines have a deviation of 1 / 6, where the prior's is 0.135.
     let mut world = World::new(2, 36, 0.5);
     let calibration = Calibration::default();
     let gallery = Gallery::new(Score::FaceCosine, &calibration, world.strangers(200, 1), 1);

@@ -17,7 +17,6 @@ from sklearn.utils.estimator_checks import estimator_checks_generator
 
 import crosspose
 from crosspose import AAM, ADPR, KISSME, Auto, _native, estimators
-from crosspose._task import _flag
 
 METHODS = [vars(estimators)[name] for name in crosspose.__all__ if name in vars(estimators) and name != "Estimator"]
 WITHOUT_POSES = [Auto, crosspose.Nearest, crosspose.PCA, crosspose.FLDA, KISSME, crosspose.XQDA]
@@ -57,7 +56,7 @@ def test_every_method_and_option_of_the_command_line_is_a_parameter():
     for estimator in [method() for method in METHODS] + [crosspose.SCDL(kissme=True), crosspose.CFDL(kissme=True)]:
         options = estimator._options()
         name = options.pop("method")
-        own = set(map(_flag, options.keys() - shared))
+        own = {"with" if key == "levers" else key for key in options.keys() - shared - {"calibrate"}}
         assert own == offered[name], name
         covered.add(name)
     assert covered == offered.keys()

@@ -42,7 +42,7 @@ def test_a_gallery_learns_and_is_corrected():
         return sum(answer.identity == str(y) for answer, y in zip(gallery.identify(data.X[is_probe]), data.y[is_probe]))
 
     before = named()
-    assert gallery.learn()["outcome"] == "learned" and named() >= max(before + 10, 25)
+    assert gallery.learn()["outcome"] == "learned" and named() >= before + 20
     gallery.relabel(1, 7)
     assert [(found["id"], found["likely"]) for found in gallery.audit()] == [(1, "0")]
     with pytest.warns(UserWarning, match="call learn"):
@@ -76,7 +76,7 @@ def test_faces_are_found_named_and_verified():
 
     gallery = Gallery("a.gallery", faces=True, **networks)
     gallery.enroll(portrait, "ada")
-    answers = gallery.identify(party.read_bytes(), draw="drawn")
+    answers = gallery.identify(party.read_bytes(), draw="drawn", far=0.05)
     assert [answer.box for answer in answers] == [face["box"] for face in faces] and len(os.listdir("drawn")) == 1
     assert [answer.box for answer in answers if answer.identity == "ada"] == [[x, y, width, height]]
     assert gallery.identify(np.zeros((99, 99, 3), np.uint8))[0].status == "no_face"

@@ -21,6 +21,8 @@ const RIVALS: usize = 3;
 const MISLABEL_RATIO: f32 = 0.85;
 /// Two identities are listed only if they are at less than this share of the usual distance to the nearest identity.
 const DUPLICATE_RATIO: f32 = 0.8;
+/// They must also be within this many times the usual distance between one identity's samples.
+const SPREAD_RATIO: f32 = 2.0;
 /// Two people are listed if one's faces would match the other's at this rate.
 const FACE_RATE: f64 = 0.01;
 /// Samples that are searched for between two reports of progress.
@@ -115,8 +117,9 @@ impl Contents {
         let nearest = nearest_clusters(&self.identities, &all, &all, progress)?;
         let threshold = threshold.unwrap_or_else(|| {
             let between = median(nearest.iter().flatten().map(|(_, distance)| *distance)).unwrap_or_default();
-            let within = median(self.identities.iter().filter_map(Cluster::spread)).unwrap_or_default();
-            within.midpoint(between).min(DUPLICATE_RATIO * between)
+            let within = median(self.identities.iter().filter_map(Cluster::spread));
+            let like_one = within.map_or(between / 2.0, |within| (SPREAD_RATIO * within).min(within.midpoint(between)));
+            like_one.min(DUPLICATE_RATIO * between)
         });
         let pairs = nearest
             .into_iter()

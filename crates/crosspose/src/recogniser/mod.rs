@@ -9,6 +9,7 @@ mod state;
 mod upkeep;
 mod validation;
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -207,11 +208,11 @@ impl Recogniser {
             Probes::encode(model, batch.features.rows(), &model.poses_of(input, batch), observations, job.progress)?;
         let identifier =
             Identifier { model, enrolled: snapshot, evidence: &context.evidence, strangers: context.strangers.rows() };
-        identifier.identify(
-            &probes,
-            &IdentifyOptions { rule: options.rule.or(Some(context.rule)), ..*options },
-            job.progress,
-        )
+        let rule = options.rule.unwrap_or(context.rule);
+        let mut rankings =
+            identifier.identify(&probes, &IdentifyOptions { rule: Some(rule), ..*options }, job.progress)?;
+        doubt_second_appearances(&mut rankings, &batch.rows, rule);
+        Ok(rankings)
     }
 
     fn model_of(&self, snapshot: &Snapshot<'_>) -> Result<Arc<Model>> {
@@ -253,6 +254,23 @@ fn at_gallery(error: Error, location: &Path) -> Error {
         | Error::NoStoredFeatures
         | Error::TooFewToLearn { .. } => error.at(Place::file(Path::new(&redacted(location)))),
         other => other,
+    }
+}
+
+/// Where several faces of one photo match one identity, all but the best are judged more strictly. `rows` has each
+/// ranking's photo.
+fn doubt_second_appearances(mut rankings: &mut [Ranking], rows: &[usize], rule: Rule) {
+    for photo in rows.chunk_by(|a, b| a == b) {
+        let faces = rankings.split_off_mut(..photo.len()).unwrap_or_default();
+        let mut named: Vec<&mut Ranking> =
+            faces.iter_mut().filter(|face| face.decision.status == Status::Match).collect();
+        named.sort_by(|a, b| a.matches[0].distance.total_cmp(&b.matches[0].distance));
+        let mut seen = HashSet::new();
+        for Ranking { matches, decision } in named {
+            if !seen.insert(&matches[0].identity) {
+                *decision = decision.on_second_appearance(rule);
+            }
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use crosspose::auto::{Ablation, Lever};
 use crosspose::core::Vectors;
 use crosspose::dataset::PoseNames;
 use crosspose::eval::{Assessment, Protocol, RandomSplits, Summary};
-use crosspose::evaluate::{Conditions, Experiment, Splitting};
+use crosspose::evaluate::{Conditions, Experiment, Run, Splitting};
 use crosspose::features::Image;
 use crosspose::{Input, Job, Settings, Training, is_softened};
 
@@ -17,7 +17,7 @@ use crate::reproduce::sources::Sources;
 use crate::reproduce::trial::{changed, degrees, features};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Features {
+pub enum Features {
     Pixels,
     ClassToken,
     Dinov2,
@@ -28,12 +28,12 @@ use Features::*;
 const ROWS: [(&str, Features); 5] =
     [("coil20", Pixels), ("london", Pixels), ("eth80", Pixels), ("london", Dinov2), ("eth80", Dinov2)];
 const PEER_RIDGES: [f64; 4] = [0.01, 0.1, 1.0, 10.0];
-const SPLITS: usize = 10;
+pub const SPLITS: usize = 10;
 
 /// One set under one kind of features, at full and at low resolution.
-struct Set {
+pub struct Set {
     label: String,
-    images: Input<'static>,
+    pub images: Input<'static>,
     kind: Features,
     sharp: Vectors,
     low: Vectors,
@@ -41,7 +41,7 @@ struct Set {
 }
 
 impl Set {
-    fn load(sources: &Sources, section: &mut Section, (name, kind): (&str, Features)) -> Result<Option<Self>> {
+    pub fn load(sources: &Sources, section: &mut Section, (name, kind): (&str, Features)) -> Result<Option<Self>> {
         let Some(images) = images(sources, section, name)? else { return Ok(None) };
         let read = |low: bool| -> Result<Vectors> {
             if kind == Pixels {
@@ -63,10 +63,10 @@ impl Set {
     }
 
     /// Test identities are enrolled from the front, and their frontal images are no probes.
-    fn random_splits(&self, unenrolled_share: f64) -> Result<Vec<Protocol>> {
+    pub fn random_splits(&self, shares: RandomSplits) -> Result<Vec<Protocol>> {
         let mut unsplit = self.images.clone();
         unsplit.listing.records_mut().iter_mut().for_each(|record| record.split = None);
-        let random = RandomSplits { count: SPLITS, unenrolled_share, seed: 1, ..RandomSplits::default() };
+        let random = RandomSplits { count: SPLITS, seed: 1, ..shares };
         let mut protocols = Splitting { random, ..Splitting::default() }.protocols(&unsplit, &PoseNames::default())?;
         protocols
             .iter_mut()
@@ -76,6 +76,19 @@ impl Set {
 
     /// A model trained as `train` would on the images, tried on sharp probes and then on low-resolution ones.
     fn run(&self, protocols: &[Protocol], method: Method, settings: &Settings) -> Result<[Vec<Assessment>; 2]> {
+        let training = Training { method, settings: settings.clone(), calibrate: false, ..Training::default() };
+        let trials = self.experiment(protocols, training, &[false, true])?.trials;
+        Ok([0, 1].map(|resolution| trials.iter().skip(resolution).step_by(2).cloned().collect()))
+    }
+
+    /// What the default method's decisions do to sharp probes.
+    pub fn decisions(&self, protocols: &[Protocol]) -> Result<Summary> {
+        Ok(self.experiment(protocols, Training::default(), &[false])?.summary)
+    }
+
+    /// Runs each protocol once for each of `low_probes`, which says whether its probes are at low resolution.
+    fn experiment(&self, protocols: &[Protocol], training: Training, low_probes: &[bool]) -> Result<Run> {
+        let method = training.method;
         // The listing twice over: the second time with the low-resolution vectors, and no paths to be taken for leaks.
         let (records, mut vectors) = (self.images.listing.records(), self.sharp.clone());
         vectors.extend(self.low.rows());
@@ -86,17 +99,15 @@ impl Set {
             let is_low = |row: usize| method == Auto && self.soften && is_softened(&records[row]);
             let train: Vec<usize> =
                 train.iter().map(|&row| row + if is_low(row) { records.len() } else { 0 }).collect();
-            [0, records.len()].map(|shift| Protocol {
+            let protocol = |shift| Protocol {
                 train: train.clone(),
                 gallery: gallery.clone(),
                 probes: probes.iter().map(|row| row + shift).collect(),
-            })
+            };
+            low_probes.iter().map(|&is_low| protocol(if is_low { records.len() } else { 0 })).collect::<Vec<_>>()
         };
-        let training = Training {
-            features: features(if self.kind == Pixels { "pixels" } else { "dinov2" }),
-            calibrate: false,
-            ..Training::default()
-        };
+        let training =
+            Training { features: features(if self.kind == Pixels { "pixels" } else { "dinov2" }), ..training };
         let experiment = Experiment::prepare(
             &input,
             protocols.iter().flat_map(both).collect(),
@@ -104,8 +115,7 @@ impl Set {
             Conditions::default(),
             &Job::default(),
         )?;
-        let trials = experiment.run(method, settings, None, &Job::default())?.trials;
-        Ok([0, 1].map(|resolution| trials.iter().skip(resolution).step_by(2).cloned().collect()))
+        Ok(experiment.run(method, &training.settings, None, &Job::default())?)
     }
 
     fn summaries(&self, protocols: &[Protocol], method: Method, settings: &Settings) -> Result<[Summary; 2]> {
@@ -178,7 +188,7 @@ pub fn splits(sources: &Sources, section: &mut Section) -> Result<()> {
     for &(name, kind) in &ROWS[1..] {
         let Some(set) = Set::load(sources, section, (name, kind))? else { continue };
         let usual = if kind == Dinov2 { Set::load(sources, section, (name, ClassToken))? } else { None };
-        let closed = set.random_splits(0.0)?;
+        let closed = set.random_splits(RandomSplits::default())?;
         let trials = set.run(&closed, Auto, &Settings::default())?;
         for rival in usual.iter().chain([&set]) {
             let label =

@@ -3,6 +3,7 @@
 mod auto;
 mod coil20;
 mod descriptors;
+mod everyday;
 mod multipie;
 mod pose_pairs;
 mod public_sets;
@@ -42,8 +43,11 @@ const fn study(
 }
 
 pub const STUDIES: &[Study] = &[
+    study(Slow, "faces", "Faces in ordinary photos", everyday::faces),
+    study(Slow, "objects", "Objects with no training, and a gallery that learns", everyday::objects),
+    study(Slow, "auto-decisions", "Names and strangers with a trained model", everyday::trained),
     study(Slow, "auto-peers", "auto against tuned peers", auto::peers),
-    study(Slow, "auto-splits", "auto over other splits, at low resolution and with strangers", auto::splits),
+    study(Slow, "auto-splits", "auto over other splits, and at low resolution", auto::splits),
     study(Slow, "auto-levers", "What each of auto's levers adds", auto::levers),
     study(Ours, "methods", "Every other method on three real sets", public_sets::methods),
     study(Ours, "ablations", "Ablations of ADPR and AAM", public_sets::ablations),
