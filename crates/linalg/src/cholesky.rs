@@ -1,3 +1,5 @@
+//! The Cholesky decomposition, and the systems that it solves.
+
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::linalg::cholesky::llt::inverse::{inverse, inverse_scratch};
@@ -39,7 +41,8 @@ impl Cholesky {
     /// `A⁻¹`.
     pub fn inverse(&self) -> Mat<f64> {
         let n = self.lower.nrows();
-        let (mut result, par) = (Mat::zeros(n, n), self.parallelism(n));
+        let par = self.parallelism(n);
+        let mut result = Mat::zeros(n, n);
         let mut scratch = MemBuffer::new(inverse_scratch::<f64>(n, par));
         inverse(result.as_mut(), self.lower.as_ref(), par, MemStack::new(&mut scratch));
         mirror_lower(result)

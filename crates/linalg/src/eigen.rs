@@ -7,16 +7,15 @@ use faer::{Mat, MatRef};
 
 use crate::cholesky::Cholesky;
 use crate::error::{Error, Result, require_finite};
-use crate::lanczos;
 use crate::matrix::{add_ridge, scale_columns, scaled};
 use crate::product::parallelism;
 
 /// Eigenvalues, largest first, with their vectors.
 #[derive(Debug, Clone)]
 pub struct Eigen {
-    /// In falling order.
+    /// The eigenvalues, in falling order.
     pub values: Vec<f64>,
-    /// A column for each value.
+    /// The eigenvectors, a column for each value.
     pub vectors: Mat<f64>,
 }
 
@@ -24,11 +23,13 @@ impl Eigen {
     /// Decomposes a symmetric matrix, reading its lower triangle.
     pub fn symmetric(a: MatRef<'_, f64>) -> Result<Self> {
         require_finite(a)?;
-        let (n, scale) = (a.nrows(), a.norm_max());
+        let n = a.nrows();
+        let scale = a.norm_max();
         if scale < f64::MIN_POSITIVE {
             return Ok(Self { values: vec![0.0; n], vectors: Mat::identity(n, n) });
         }
-        let (mut values, mut vectors) = (Diag::<f64>::zeros(n), Mat::zeros(n, n));
+        let mut values = Diag::<f64>::zeros(n);
+        let mut vectors = Mat::zeros(n, n);
         let par = parallelism(n.pow(3) / 8);
         let needed = self_adjoint_evd_scratch::<f64>(n, ComputeEigenvectors::Yes, par, Default::default());
         // At unit scale the solver's absolute tolerances mean the same whatever the features' units.
@@ -44,12 +45,6 @@ impl Eigen {
         require_finite(vectors.as_ref())?;
         let values = (0..n).rev().map(|i| values[i] * scale).collect();
         Ok(Self { values, vectors: vectors.reverse_cols().to_owned() })
-    }
-
-    /// At most the `count` largest values of a positive semidefinite matrix. Quicker than all of them, if they are few.
-    pub fn largest(a: MatRef<'_, f64>, count: usize) -> Result<Self> {
-        let are_few = a.nrows() >= 512 && (1..=a.nrows() / 10).contains(&count);
-        are_few.then(|| lanczos::leading(a, count)).flatten().map_or_else(|| Ok(Self::symmetric(a)?.leading(count)), Ok)
     }
 
     /// The `count` leading solutions of `a v = λ (b + shift I) v`, with `v' (b + shift I) v = 1`.

@@ -1,3 +1,5 @@
+//! Why a decomposition can fail.
+
 use faer::MatRef;
 
 /// Why a decomposition gave no result.

@@ -1,3 +1,5 @@
+//! Principal component analysis.
+
 use faer::{Mat, MatRef};
 
 use crate::eigen::Eigen;
@@ -28,14 +30,15 @@ impl Pca {
         Self::of_values(x.nrows(), column_means(x), limit, |i, j| x[(i, j)])
     }
 
-    /// The same for some of the rows, which are never copied all at once.
+    /// Finds up to `limit` directions from some of the rows, which are never copied all at once.
     pub fn of_rows(x: MatRef<'_, f64>, rows: &[usize], limit: usize) -> Result<Self> {
         let mean = |j| rows.iter().map(|&i| x[(i, j)]).sum::<f64>() / rows.len().max(1) as f64;
         Self::of_values(rows.len(), for_columns(rows.len(), x.ncols(), &mean), limit, |i, j| x[(rows[i], j)])
     }
 
     fn of_values(n: usize, mean: Vec<f64>, limit: usize, value: impl Fn(usize, usize) -> f64 + Sync) -> Result<Self> {
-        let (d, centred) = (mean.len(), |i, j| value(i, j) - mean[j]);
+        let d = mean.len();
+        let centred = |i, j| value(i, j) - mean[j];
         // Rounding in the mean makes constant data seem to vary by about this much.
         let noise = mean.iter().map(|m| (m * f64::EPSILON * n as f64).powi(2)).sum::<f64>() * n as f64;
         let significant = |scatter: Mat<f64>| {

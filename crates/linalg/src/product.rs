@@ -61,9 +61,9 @@ pub(crate) fn by_chunks(
     value: impl Fn(usize, usize) -> f64 + Sync,
     mut visit: impl FnMut(usize, MatRef<'_, f64>),
 ) {
-    let mut room = Mat::zeros(rows.min(CHUNK_ROWS), columns);
+    let mut buffer = Mat::zeros(rows.min(CHUNK_ROWS), columns);
     for first in (0..rows).step_by(CHUNK_ROWS) {
-        let mut chunk = room.as_mut().subrows_mut(0, CHUNK_ROWS.min(rows - first));
+        let mut chunk = buffer.as_mut().subrows_mut(0, CHUNK_ROWS.min(rows - first));
         fill(chunk.as_mut(), |i, j| value(first + i, j));
         visit(first, chunk.as_ref());
     }

@@ -15,6 +15,8 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
+    /// Rows of `width` values each.
+    ///
     /// # Panics
     /// If `width` is 0 or does not divide the number of values.
     pub fn new(values: &'a [f32], width: usize) -> Self {
@@ -87,6 +89,8 @@ pub struct Vectors {
 }
 
 impl Vectors {
+    /// Rows of `width` values each.
+    ///
     /// # Panics
     /// If `width` is 0 or does not divide the number of values.
     pub fn new(values: Vec<f32>, width: usize) -> Self {

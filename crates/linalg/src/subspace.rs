@@ -22,7 +22,7 @@ pub struct Geodesic {
     along: Mat<f64>,
     /// The unit direction that each one turns towards; zero where it stays.
     across: Mat<f64>,
-    /// From the start's basis to its principal vectors.
+    /// The rotation from the start's basis to its principal vectors.
     rotation: Mat<f64>,
     angles: Vec<f64>,
 }

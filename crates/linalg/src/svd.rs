@@ -1,3 +1,5 @@
+//! The singular value decomposition.
+
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::svd::{ComputeSvdVectors, SvdParams, svd, svd_scratch};
@@ -11,7 +13,7 @@ use crate::product::parallelism;
 pub struct Svd {
     /// Left singular vectors, as columns.
     pub u: Mat<f64>,
-    /// In falling order.
+    /// The singular values, in falling order.
     pub values: Vec<f64>,
     /// Right singular vectors, as columns.
     pub v: Mat<f64>,
@@ -23,10 +25,13 @@ impl Svd {
         require_finite(a)?;
         let (rows, columns) = a.shape();
         let size = rows.min(columns);
-        let (mut u, mut values, mut v) = (Mat::zeros(rows, size), Diag::<f64>::zeros(size), Mat::zeros(columns, size));
+        let mut u = Mat::zeros(rows, size);
+        let mut values = Diag::<f64>::zeros(size);
+        let mut v = Mat::zeros(columns, size);
         // faer 0.24's divide and conquer can be off by 1e-4 on repeated values; its QR iteration is not.
         let params = SvdParams { recursion_threshold: usize::MAX, ..Auto::<f64>::auto() }.into();
-        let (thin, par) = (ComputeSvdVectors::Thin, parallelism(rows * columns * size / 8));
+        let thin = ComputeSvdVectors::Thin;
+        let par = parallelism(rows * columns * size / 8);
         let mut scratch = MemBuffer::new(svd_scratch::<f64>(rows, columns, thin, thin, par, params));
         svd(a, values.as_mut(), Some(u.as_mut()), Some(v.as_mut()), par, MemStack::new(&mut scratch), params)
             .map_err(|_| Error::NoConvergence("singular value decomposition"))?;

@@ -16,12 +16,12 @@ pub fn tabulate(rows: usize, columns: usize, value: impl Fn(usize, usize) -> f64
     result
 }
 
-/// `out` is a block of an owned matrix.
+/// Sets each entry of a block of an owned matrix to `value(row, column)`.
 pub(crate) fn fill(out: MatMut<'_, f64>, value: impl Fn(usize, usize) -> f64 + Sync) {
     fill_runs(out, &|first, j, run| run.iter_mut().zip(first..).for_each(|(entry, i)| *entry = value(i, j)));
 }
 
-/// `write` is given a run of a column, with its first row and its column.
+/// Has `write` fill the block. It is given a run of a column, with its first row and its column.
 fn fill_runs(out: MatMut<'_, f64>, write: &(dyn Fn(usize, usize, &mut [f64]) + Sync)) {
     let (rows, columns) = out.shape();
     let band = |first_column: usize, mut band: MatMut<'_, f64>| {

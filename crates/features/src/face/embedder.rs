@@ -17,15 +17,20 @@ const MAX_WIDTH: usize = 4096;
 /// A face of this many pixels across is also embedded in mirror image. A photo holds few of them for its size, and they
 /// are the ones that people enrol.
 const PORTRAIT_SIDE: f64 = 96.0;
-/// A profile's landmarks lie close together, so the least-squares fit leaves its face small and low in the crop. One of
-/// its views is enlarged by this factor.
-const PROFILE_ZOOM: f64 = 1.1;
-/// A profile's mirrored view is raised by this many pixels of ArcFace's crop.
-const PROFILE_RISE: f64 = 4.0;
-/// Beyond this many degrees of yaw the landmarks tell little of the roll, so two more views are taken.
-const FULL_PROFILE_YAW: f64 = 45.0;
-/// Those views are rolled by this many degrees, one each way.
-const PROFILE_ROLL: f64 = 8.0;
+/// The views of a profile, as a zoom, a roll in degrees and a rise in pixels of ArcFace's crop. Its landmarks lie close
+/// together, so the least-squares fit leaves the face small and low, and tells little of its roll.
+const PROFILE_VIEWS: [[f64; 3]; 8] = [
+    [1.1, 0.0, 0.0],
+    [1.0, 0.0, 4.0],
+    [1.1, 8.0, 0.0],
+    [1.0, -8.0, 4.0],
+    [1.0, 8.0, 4.0],
+    [1.1, -8.0, 0.0],
+    [1.0, 0.0, 4.0],
+    [1.1, 0.0, 0.0],
+];
+/// A profile that is turned by no more than this many degrees gets only the first two views.
+const HALF_PROFILE_YAW: f64 = 45.0;
 
 /// Turns a face into a vector of unit length, with an ArcFace-style network. It can be shared between threads.
 pub struct Embedder {
@@ -90,23 +95,19 @@ impl Embedder {
     }
 }
 
-/// Where each view of a face puts its landmarks.
+/// Where each view of a face puts its landmarks. Every second view is then mirrored.
 fn templates(face: &Face) -> Vec<[Point; 5]> {
     if !face.is_profile() {
         return vec![ARCFACE_LANDMARKS; if face.side() < PORTRAIT_SIDE { 1 } else { 2 }];
     }
     let middle = centroid(&ARCFACE_LANDMARKS);
-    let view = |zoom: f64, roll: f64, rise: f64| {
+    let template = |&[zoom, roll, rise]: &[f64; 3]| {
         let (sin, cos) = (roll * face.yaw().signum()).to_radians().sin_cos();
         let transform = Similarity::through(middle, [middle[0], middle[1] - rise], [zoom * cos, zoom * sin]);
         ARCFACE_LANDMARKS.map(|point| transform.apply(point))
     };
-    let mut templates = vec![view(PROFILE_ZOOM, 0.0, 0.0), view(1.0, 0.0, PROFILE_RISE)];
-    if face.yaw().abs() > FULL_PROFILE_YAW {
-        templates.push(view(PROFILE_ZOOM, PROFILE_ROLL, 0.0));
-        templates.push(view(1.0, -PROFILE_ROLL, PROFILE_RISE));
-    }
-    templates
+    let count = if face.yaw().abs() <= HALF_PROFILE_YAW { 2 } else { PROFILE_VIEWS.len() };
+    PROFILE_VIEWS[..count].iter().map(template).collect()
 }
 
 fn unit_length(mut values: Vec<f32>) -> Vec<f32> {

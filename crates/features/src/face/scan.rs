@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::detection::Face;
 use super::yunet::{Yunet, suppress};
 use crate::error::Result;
-use crate::geometry::{Point, Similarity, area, centre, centroid, intersection, intersection_over_union};
+use crate::geometry::{Bounds, Point, Similarity, area, centre, centroid, intersection, intersection_over_union};
 use crate::image::{Image, crop_rgb8};
 use crate::resize::Filter;
 use crate::warp::warp;
@@ -29,6 +29,8 @@ const UNCONFIRMED: f32 = 0.9;
 const SURE_SCORE: f32 = 0.85;
 /// The sizes of face, in pixels, whose landmarks the network places well.
 const BEST_SIDES: std::ops::Range<f64> = 36.0..80.0;
+/// Where there is no better face, a weak detection that covers this share of the image is taken for a tight crop of one.
+const TIGHT_CROP_SHARE: f64 = 0.2;
 /// The side of the view for a second look, in pixels.
 const CLOSE_UP_SIDE: usize = 128;
 /// The longer side of the face in that view.
@@ -82,25 +84,30 @@ impl<'a> Scan<'a> {
 
     /// The faces that any of the scans of an image finds, best first.
     pub fn faces(scans: &[&Self], turn: Turn) -> Result<Vec<Face>> {
-        let mut sure = Vec::new();
+        let mut faces = Vec::new();
         let mut candidates = Vec::new();
         for scan in scans {
             for face in scan.candidates(turn)? {
                 let is_well_sized = BEST_SIDES.contains(&(face.side() / scan.reduction()));
                 if face.score >= SURE_SCORE && is_well_sized && !face.is_profile() {
-                    sure.push(face);
+                    faces.push(face);
                 } else {
                     candidates.push(face);
                 }
             }
         }
-        candidates.retain(|face| sure.iter().all(|sure| !is_same_face(sure.bounds, face.bounds)));
-        // Only like boxes are merged yet, since a part of a large face may pass for a small one.
+        candidates.retain(|face| faces.iter().all(|sure| !is_same_face(sure.bounds, face.bounds)));
+        // Only boxes of like size are merged here, since a part of a large face may pass for a small one.
         let candidates = suppress(candidates, |a, b| intersection_over_union(a, b) > 0.4);
         let looks = candidates.par_iter().map(|candidate| scans[0].second_look(candidate, turn));
-        sure.extend(looks.collect::<Result<Vec<_>>>()?);
-        sure.retain(Face::is_plausible);
-        Ok(merge(sure))
+        faces.extend(looks.collect::<Result<Vec<_>>>()?);
+        if faces.iter().any(Face::is_plausible) {
+            faces.retain(Face::is_plausible);
+        } else {
+            let [width, height] = scans[0].image.size();
+            faces.retain(|face| face.sharpness > 0.0 && area(face.bounds) > TIGHT_CROP_SHARE * (width * height) as f64);
+        }
+        Ok(merge(faces))
     }
 
     /// The number of the original's pixels along one of this scan's.
@@ -172,7 +179,7 @@ pub(super) fn merge(faces: Vec<Face>) -> Vec<Face> {
 }
 
 /// Whether most of the smaller box lies in the other.
-fn is_same_face(a: [f64; 4], b: [f64; 4]) -> bool {
+fn is_same_face(a: Bounds, b: Bounds) -> bool {
     intersection(a, b) > 0.6 * area(a).min(area(b))
 }
 

@@ -206,9 +206,10 @@ fn the_yaw_follows_the_camera() {
 #[test]
 #[cfg_attr(not(real_faces), ignore = "needs CROSSPOSE_DATA and CROSSPOSE_MODELS")]
 fn features_of_a_face_do_not_depend_on_the_photo_around_it() {
-    let portrait = photo("london/images/001_03.jpg");
     let mut large = RgbImage::new(2400, 1800);
-    imageops::replace(&mut large, &portrait.resized([672; 2], Filter::Bicubic).to_rgb8(), 1500, 300);
+    let head = photo("london/images/001_03.jpg").resized([672; 2], Filter::Bicubic);
+    imageops::replace(&mut large, &head.to_rgb8(), 1500, 300);
+    let portrait = image(large.clone()).crop([1350.0, 150.0, 972.0, 972.0]).unwrap().resized([324; 2], Filter::Bicubic);
     let large = image(imageops::rotate90(&large));
     for (names, align) in [("face", false), ("sift", false), ("pixels", false), ("pixels", true), ("sift", true)] {
         let options = RecipeOptions { faces: true, align, ..RecipeOptions::default() };
