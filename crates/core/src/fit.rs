@@ -1,12 +1,10 @@
 //! Learning: parameters in, a model and a report out.
 
-use std::fmt::Display;
 use std::ops::ControlFlow;
-
-use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::matcher::Matcher;
+use crate::report::Report;
 use crate::training::TrainingSet;
 
 /// A method's parameters. Fitting is the only way to get its model.
@@ -14,7 +12,12 @@ pub trait Fit {
     /// What the method learns.
     type Model: Matcher;
 
-    /// Learns from `data`, telling `progress` of each step.
+    /// Validates the parameters, as far as that is possible with no data.
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Calls [`Self::check`] and learns from `data`, telling `progress` of each step.
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Self::Model>>;
 
     /// Learns from `data`.
@@ -26,7 +29,7 @@ pub trait Fit {
 /// A model with the choices that made it.
 #[derive(Debug, Clone)]
 pub struct Fitted<M> {
-    /// The model.
+    /// The learned model, which encodes and compares samples.
     pub model: M,
     /// What the method chose.
     pub report: Report,
@@ -39,46 +42,14 @@ impl<M> Fitted<M> {
     }
 }
 
-/// What a method chose while fitting.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Report {
-    /// Settings and findings, for people to read.
-    pub settings: Vec<Setting>,
-    /// An iterative method's objective at its start and after each iteration.
-    pub objective: Vec<f64>,
-}
-
-/// One line of a [`Report`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Setting {
-    /// What was chosen.
-    pub name: String,
-    /// The choice.
-    pub value: String,
-}
-
-impl Report {
-    /// Adds a line.
-    #[must_use]
-    pub fn with(mut self, name: &str, value: impl Display) -> Self {
-        self.settings.push(Setting { name: name.into(), value: value.to_string() });
-        self
-    }
-
-    /// The value of the line called `name`.
-    pub fn get(&self, name: &str) -> Option<&str> {
-        self.settings.iter().find(|setting| setting.name == name).map(|setting| setting.value.as_str())
-    }
-}
-
 /// How far a stage of work has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Step {
-    /// What is being done.
+    /// The name of the stage, for showing to a user.
     pub stage: &'static str,
-    /// Units finished.
+    /// The units of work that are finished.
     pub done: usize,
-    /// Units in all; 0 if that is not known.
+    /// The units of work in the whole stage; 0 if that is not known.
     pub total: usize,
 }
 
@@ -87,11 +58,15 @@ pub struct Step {
 pub struct Progress<'a>(pub &'a (dyn Fn(Step) -> ControlFlow<()> + Sync));
 
 impl Progress<'_> {
-    /// Reports to nobody.
+    /// A callback that ignores every step and never cancels.
     pub const SILENT: Progress<'static> = Progress(&|_| ControlFlow::Continue(()));
 
     /// Reports a step, and fails with [`Error::Cancelled`] if asked to stop.
     pub fn step(self, stage: &'static str, done: usize, total: usize) -> Result<()> {
-        if (self.0)(Step { stage, done, total }).is_break() { Err(Error::Cancelled) } else { Ok(()) }
+        let Self(callback) = self;
+        match callback(Step { stage, done, total }) {
+            ControlFlow::Continue(()) => Ok(()),
+            ControlFlow::Break(()) => Err(Error::Cancelled),
+        }
     }
 }

@@ -2,30 +2,36 @@
 
 use crosspose_core::{
     Error, Fit, Fitted, LinearMap, PairScatter, Progress, Projection, Report, Result, TrainingSet, require_at_least,
+    require_non_negative,
 };
 use crosspose_linalg::{Cholesky, Mat, MatRef, add_ridge, add_scaled, column_means, product, psd_factor};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::covariances::{Covariances, default_ridge};
 
 /// KISSME: the log likelihood ratio of two Gaussians over the differences of pairs.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
 pub struct Kissme {
     /// Reduce to this many principal components first. By default nothing is lost.
     pub dimension: Option<usize>,
-    /// Added to both covariances, relative to the mean matched variance. By default [`default_ridge`].
+    /// Regularisation, relative to the mean variance of matched pairs. By default 0.3 times the features per sample, and
+    /// at least 0.01.
     pub ridge: Option<f64>,
 }
 
-/// `L` such that `L L'` is `Σ_matched⁻¹ - Σ_mismatched⁻¹` with its negative eigenvalues clipped. The ridge is relative
-/// to the mean matched variance.
+/// The factor `L` such that `L L'` is `Σ_matched⁻¹ - Σ_mismatched⁻¹` with its negative eigenvalues clipped. The
+/// ridge is relative to the mean matched variance.
 pub fn kissme_factor(scatter: &PairScatter, ridge: f64) -> Result<Mat<f64>> {
-    factor(Covariances::new(scatter, ridge, scatter.matched.ncols())?)
+    factor_metric(Covariances::new(scatter, ridge, scatter.matched.ncols())?)
 }
 
-fn factor(Covariances { matched, mismatched, shift }: Covariances) -> Result<Mat<f64>> {
+/// Inverts the regularised covariances, and factors the positive part of their difference.
+fn factor_metric(Covariances { matched, mismatched, shift }: Covariances) -> Result<Mat<f64>> {
     let invert = |mut covariance| {
         add_ridge(&mut covariance, shift);
-        Cholesky::new(covariance).map(|factor| factor.inverse())
+        Cholesky::new(covariance).map(|cholesky| cholesky.inverse())
     };
     let mut metric = invert(matched)?;
     add_scaled(metric.as_mut(), -1.0, invert(mismatched)?.as_ref());
@@ -47,40 +53,57 @@ impl Kissme {
     ) -> Result<Fitted<Projection>> {
         let rows = samples.nrows();
         if let Some(&row) = matched.iter().chain(mismatched).flatten().find(|&&row| row >= rows) {
-            return Err(Error::Parameter { name: "a pair's row", value: row as f64, bound: format!("below {rows}") });
+            return Err(Error::PairOutOfRange { row, rows });
         }
-        require_at_least("the number of matched pairs", matched.len(), 1)?;
-        require_at_least("the number of mismatched pairs", mismatched.len(), 1)?;
+        if matched.is_empty() || mismatched.is_empty() {
+            return Err(Error::TooFewPairs { matched: matched.len(), mismatched: mismatched.len() });
+        }
         let data = TrainingSet::new(samples, 0..rows)?;
-        into_projection(self.learn(&data, |x| PairScatter::of_pairs(x, matched, mismatched))?, samples)
+        let map = self.learn(&data, |x| PairScatter::of_pairs(x, matched, mismatched))?;
+        into_projection(map, samples)
     }
 
+    /// Learns the map from the pairs that `scatter` sums over. It is given the samples, which may have been reduced.
     fn learn(
         &self,
         data: &TrainingSet<'_>,
         scatter: impl Fn(MatRef<'_, f64>) -> PairScatter,
     ) -> Result<Fitted<Mat<f64>>> {
+        self.check()?;
         let features = self.dimension.map_or(data.width(), |dimension| dimension.min(data.width()));
         let ridge = self.ridge.unwrap_or_else(|| default_ridge(data.len(), features));
-        let learn = |x: MatRef<'_, f64>| factor(Covariances::new(&scatter(x), ridge, features)?);
+        let factor_of = |x: MatRef<'_, f64>| factor_metric(Covariances::new(&scatter(x), ridge, features)?);
         // Outside the samples' span the two covariances are equal, so working inside it changes nothing.
         let map = if features < data.width() || data.len() <= data.width() {
             let pca = data.pca(features)?;
-            product(pca.basis.as_ref(), learn(pca.project(data.samples()).as_ref())?.as_ref())
+            let factor = factor_of(pca.project(data.samples()).as_ref())?;
+            product(pca.basis.as_ref(), factor.as_ref())
         } else {
-            learn(data.samples())?
+            factor_of(data.samples())?
         };
-        let report = Report::default().with("dimension", features).with("ridge", format_args!("{ridge:.4}"));
+        let report = Report::default().with("dimension", features).with("ridge", ridge);
         Ok(Fitted { model: map, report })
     }
 }
 
+/// Rounds a map to f32, and centres it on the samples.
 fn into_projection(Fitted { model, report }: Fitted<Mat<f64>>, samples: MatRef<'_, f64>) -> Result<Fitted<Projection>> {
-    Ok(Fitted { model: Projection::Shared(LinearMap::new(&column_means(samples), model.as_ref())?), report })
+    let map = LinearMap::new(&column_means(samples), model.as_ref())?;
+    Ok(Fitted { model: Projection::Shared(map), report })
 }
 
 impl Fit for Kissme {
     type Model = Projection;
+
+    fn check(&self) -> Result<()> {
+        if let Some(dimension) = self.dimension {
+            require_at_least("dimension", dimension, 1)?;
+        }
+        if let Some(ridge) = self.ridge {
+            require_non_negative("ridge", ridge)?;
+        }
+        Ok(())
+    }
 
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<Projection>> {
         progress.step("learning the metric", 0, 1)?;
