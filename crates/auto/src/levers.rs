@@ -6,10 +6,16 @@ use crosspose_search::{Distance, Euclidean, distances};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::channel::{Block, Candidate, Channel, Frame, side_by_side};
-use crate::cohort::{Cohort, USUAL_STRENGTH};
-use crate::folds::Ordered;
+use crate::basis::Basis;
+use crate::block::Block;
+use crate::canonical::CanonicalSet;
+use crate::channel::{Channel, Descriptor};
+use crate::cohort::{COHORT_WIDTH, Cohort, Members, Strengths};
 use crate::params::Auto;
+use crate::rows::concatenate;
+
+/// The cohort's strengths round another method, where no validation chooses them.
+const STRENGTHS: Strengths = Strengths { gallery: 0.5, probe: 0.5 };
 
 /// One of the things that `auto` adds to a plain metric, which any other method can be given.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -38,7 +44,7 @@ pub struct Levers {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Levered<M> {
     input_width: usize,
-    /// Empty if the method takes the features as they are.
+    /// The channels that replace the features. Empty if the method takes them as they are.
     lifts: Vec<Channel>,
     inner: M,
     unit_length: bool,
@@ -56,67 +62,72 @@ impl Levers {
         data: &TrainingSet<'_>,
         fit: impl FnOnce(&TrainingSet<'_>) -> Result<Fitted<M>>,
     ) -> Result<Fitted<Levered<M>>> {
-        let ordered = Ordered::new(data);
-        let lifts = if self.has(Lever::Kernel) || self.has(Lever::Histograms) {
-            self.lifts(ordered.features.rows())?
+        let canonical = CanonicalSet::new(data);
+        let lifts = self.lifts(canonical.features.rows())?;
+        let Fitted { model: inner, report } = if lifts.is_empty() {
+            fit(data)?
         } else {
-            Vec::new()
+            let lifted = lift(&lifts, Vectors::from_f64(data.samples()).rows());
+            fit(&data.with_samples(lifted.rows().to_f64().as_ref()))?
         };
-        let Fitted { model: inner, report } =
-            match (!lifts.is_empty()).then(|| lift(&lifts, Vectors::from_f64(data.samples()).rows())).flatten() {
-                Some(lifted) => fit(&data.with_samples(lifted.rows().to_f64().as_ref()))?,
-                None => fit(data)?,
-            };
-        let mut model =
-            Levered { input_width: data.width(), lifts, inner, unit_length: self.has(Lever::UnitLength), cohort: None };
+        let unit_length = self.has(Lever::UnitLength);
+        let mut model = Levered { input_width: data.width(), lifts, inner, unit_length, cohort: None };
         if self.has(Lever::Cohort) {
-            let (features, identities) = ordered.cohort();
-            let templates = model.encode(Side::Gallery, Samples::new(features.rows()))?;
-            let all = distances(&Euclidean, templates.rows(), templates.rows()).into_values();
-            // Unseen samples can lie farther out than the cohort's own, and must still have a penalty to lose.
-            let typical = 2.0 * all.iter().map(|&distance| f64::from(distance)).sum::<f64>() / all.len() as f64;
-            model.cohort = Some(Cohort {
-                templates,
-                identities,
-                typical: typical as f32,
-                strength: USUAL_STRENGTH,
-                probe_strength: None,
-            });
+            model.cohort = Some(cohort_of(&model, &canonical)?);
         }
-        let on = [
-            ("histograms", self.has(Lever::Histograms)),
-            ("kernel", self.has(Lever::Kernel)),
-            ("unit length", self.has(Lever::UnitLength)),
-            ("cohort", self.has(Lever::Cohort)),
-        ];
-        let names: Vec<&str> = on.into_iter().filter(|lever| lever.1).map(|lever| lever.0).collect();
-        Ok(Fitted { model, report: report.with("levers", names.join(", ")) })
+        Ok(Fitted { model, report: report.with("levers", self.names().join(", ")) })
     }
 
-    /// Each at a total variance of 1.
-    fn lifts(&self, rows: Rows<'_>) -> Result<Vec<Channel>> {
+    /// The names of the levers that are on, in the order in which they act.
+    fn names(&self) -> Vec<&'static str> {
+        let names = [
+            (Lever::Histograms, "histograms"),
+            (Lever::Kernel, "kernel"),
+            (Lever::UnitLength, "unit length"),
+            (Lever::Cohort, "cohort"),
+        ];
+        names.into_iter().filter(|&(lever, _)| self.has(lever)).map(|(_, name)| name).collect()
+    }
+
+    /// The channels that replace the features, each at a total variance of 1. There are none if no lever asks for them.
+    fn lifts(&self, training: Rows<'_>) -> Result<Vec<Channel>> {
+        if !self.has(Lever::Kernel) && !self.has(Lever::Histograms) {
+            return Ok(Vec::new());
+        }
         let dimension = Auto::default().dimension;
-        let sample = rows.select(&Frame::sample(rows.len(), dimension));
-        let all = Candidate::all(&self.blocks, sample.rows())?;
-        let wants_histograms = |own: &Candidate| {
-            self.has(Lever::Histograms) && all.iter().any(|other| other.has_histograms() && other.shares_block(own))
-        };
+        let sample = training.select(&Basis::sample(training.len(), dimension));
+        let all = Descriptor::all(&self.blocks, sample.rows())?;
         let mut lifts = Vec::new();
-        for candidate in all.iter().filter(|own| !own.kernel && own.has_histograms() == wants_histograms(own)) {
-            let values = candidate.source.apply(sample.rows());
-            if let Some(frame) = Frame::fit(values.rows(), self.has(Lever::Kernel), dimension)? {
-                let scale = (values.len() as f64).sqrt() / frame.coordinates(values.rows()).norm_l2();
-                let map = scaled(Mat::identity(frame.dimension(), frame.dimension()).as_ref(), scale);
-                lifts.push(frame.into_channel(candidate.source.clone(), &map)?);
+        for of_block in all.chunk_by(|(_, a), (_, b)| a.columns == b.columns) {
+            let (values, histograms) = of_block.split_at(1);
+            let descriptors = if self.has(Lever::Histograms) && !histograms.is_empty() { histograms } else { values };
+            for (_, descriptor) in descriptors {
+                let described = descriptor.apply(sample.rows());
+                let Some(basis) = Basis::fit(described.rows(), self.has(Lever::Kernel), dimension)? else { continue };
+                let scale = (described.len() as f64).sqrt() / basis.coordinates(described.rows())?.norm_l2();
+                let map = scaled(Mat::identity(basis.dimension(), basis.dimension()).as_ref(), scale);
+                lifts.push(Channel::new(descriptor.clone(), basis, map.as_ref())?);
             }
         }
         if lifts.is_empty() { Err(Error::NoVariation { pose: None }) } else { Ok(lifts) }
     }
 }
 
-fn lift(lifts: &[Channel], rows: Rows<'_>) -> Option<Vectors> {
+/// The values of all the `lifts`, side by side.
+fn lift(lifts: &[Channel], rows: Rows<'_>) -> Vectors {
     let width = lifts.iter().map(Channel::width).sum();
-    (width > 0).then(|| side_by_side(rows, width, |rows| lifts.iter().map(|lift| lift.apply(rows)).collect()))
+    concatenate(rows, width, |rows| lifts.iter().map(|lift| lift.apply(rows)).collect())
+}
+
+/// A cohort of the `training` samples, as `model` encodes them.
+fn cohort_of(model: &impl Matcher, training: &CanonicalSet) -> Result<Cohort> {
+    let members = Members::evenly_spaced(training);
+    let features = training.features.rows().select(&members.rows);
+    let templates = model.encode(Side::Gallery, Samples::new(features.rows()))?;
+    let total = distances(&Euclidean, templates.rows(), templates.rows()).rows().to_f64().sum();
+    // Twice the mean, since unseen samples can lie farther out than the cohort's own and must still have a penalty.
+    let unrelated_distance = 2.0 * total / templates.len().pow(2) as f64;
+    Ok(Cohort::new(members, templates, unrelated_distance as f32, STRENGTHS))
 }
 
 impl<M> Levered<M> {
@@ -127,22 +138,25 @@ impl<M> Levered<M> {
 
     /// The number of values at a template's end that are the cohort's coordinates.
     pub fn cohort_width(&self) -> usize {
-        if self.cohort.is_some() { 2 } else { 0 }
+        if self.cohort.is_some() { COHORT_WIDTH } else { 0 }
     }
 }
 
 impl<M: Matcher> Matcher for Levered<M> {
     fn encode(&self, side: Side, samples: Samples<'_>) -> Result<Templates> {
-        let lifted = lift(&self.lifts, samples.features(self.input_width)?);
-        let mut templates =
-            self.inner.encode(side, lifted.as_ref().map_or(samples, |lifted| samples.with_features(lifted.rows())))?;
+        let features = samples.features(self.input_width)?;
+        let mut templates = if self.lifts.is_empty() {
+            self.inner.encode(side, samples)?
+        } else {
+            self.inner.encode(side, samples.with_features(lift(&self.lifts, features).rows()))?
+        };
         if self.unit_length {
             templates.scale_to_unit_length();
         }
         let Some(cohort) = &self.cohort else { return Ok(templates) };
         let extend =
             |rows: Rows<'_>| vec![Vectors::new(rows.values().into(), rows.width()), cohort.coordinates(side, rows)];
-        Ok(side_by_side(templates.rows(), self.template_width(side), extend))
+        Ok(concatenate(templates.rows(), self.template_width(side), extend))
     }
 
     fn template_width(&self, side: Side) -> usize {

@@ -1,9 +1,10 @@
 //! The method with nothing to tune: it learns a metric on each of several views of the features, and weighs them by
 //! cross-validation on the training samples alone.
 //!
-//! A *channel* is one view: a run of the features as it is, through an RBF kernel, or, for an image, as local
-//! histograms. Each channel is whitened by its within-identity scatter and scaled to unit length. The weighted
-//! channels are joined into one plain vector, with two more values that correct for crowded neighbourhoods.
+//! A *channel* is one view: a block of the features as it is, through an RBF kernel, or, for an image, as local
+//! histograms. Each is whitened by its within-identity covariance and scaled to unit length. One more channel is the
+//! first block's plain cosine, for when nothing learned does better. The weighted channels are joined into one vector,
+//! with two more values that correct for crowded neighbourhoods.
 //!
 //! The same levers can be put round any other method with [`Levers`].
 //!
@@ -21,6 +22,10 @@
 //! # Ok::<(), crosspose_core::Error>(())
 //! ```
 
+mod basis;
+mod block;
+mod candidate;
+mod canonical;
 mod channel;
 mod cohort;
 mod folds;
@@ -29,10 +34,12 @@ mod histograms;
 mod levers;
 mod model;
 mod params;
+mod rows;
+mod trial;
 mod validation;
 mod whitening;
 
-pub use channel::{Block, ImageShape};
+pub use block::{Block, ImageShape};
 pub use levers::{Lever, Levered, Levers};
 pub use model::AutoModel;
 pub use params::{Ablation, Auto};

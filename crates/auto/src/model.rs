@@ -1,45 +1,55 @@
+//! The fitted model, and how it turns features into templates.
+
 use crosspose_core::{Matcher, Result, Rows, Samples, Side, Templates, Vectors};
 use serde::{Deserialize, Serialize};
 
-use crate::channel::{Channel, side_by_side};
-use crate::cohort::{Cohort, Strengths};
+use crate::channel::Channel;
+use crate::cohort::{COHORT_WIDTH, Cohort, Members, Strengths, UNRELATED_DISTANCE};
+use crate::rows::concatenate;
 
-/// The squared distance between unit vectors at right angles, as unrelated samples about are.
-pub(crate) const UNRELATED: f32 = 2.0;
-
-/// A fitted `auto`. Its distance is squared Euclidean. **It holds some training samples' features and templates.**
+/// A fitted `auto`. Its distance is squared Euclidean. **It holds some training samples' templates, and with a kernel
+/// their features.**
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct AutoModel {
     input_width: usize,
-    channels: Vec<Weighted>,
+    channels: Vec<WeightedChannel>,
     cohort: Option<Cohort>,
 }
 
+/// A channel with its part in the distance.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-struct Weighted {
-    channel: Channel,
-    /// Of the distance.
-    share: f32,
+pub(crate) struct WeightedChannel {
+    pub channel: Channel,
+    /// The factor on the squared distance between the channel's unit vectors.
+    #[serde(rename = "share")]
+    pub weight: f32,
+}
+
+impl WeightedChannel {
+    fn apply(&self, rows: Rows<'_>) -> Vectors {
+        let mut values = self.channel.apply(rows);
+        values.scale_to_unit_length();
+        for value in values.values_mut() {
+            *value *= self.weight.sqrt();
+        }
+        values
+    }
 }
 
 impl AutoModel {
+    /// The cohort is made of the `members` of the `training` rows, unless both its `strengths` are 0.
     pub(crate) fn new(
-        channels: Vec<(Channel, f32)>,
-        (cohort, identities): (Vectors, Vec<usize>),
+        channels: Vec<WeightedChannel>,
+        training: Rows<'_>,
+        members: Members,
         strengths: Strengths,
     ) -> Self {
-        let channels = channels.into_iter().map(|(channel, share)| Weighted { channel, share }).collect();
-        let model = Self { input_width: cohort.width(), channels, cohort: None };
-        Self {
-            cohort: (strengths != Strengths::default()).then(|| Cohort {
-                templates: model.join(cohort.rows()),
-                identities,
-                typical: UNRELATED,
-                strength: strengths.gallery,
-                probe_strength: Some(strengths.probe),
-            }),
-            ..model
+        let mut model = Self { input_width: training.width(), channels, cohort: None };
+        if strengths != Strengths::default() {
+            let templates = model.plain_templates(training.select(&members.rows).rows());
+            model.cohort = Some(Cohort::new(members, templates, UNRELATED_DISTANCE, strengths));
         }
+        model
     }
 
     /// The plain templates of its cohort of training samples, and a number for the identity of each.
@@ -52,29 +62,21 @@ impl AutoModel {
         self.channels.iter().map(|weighted| weighted.channel.width()).sum()
     }
 
-    fn join(&self, rows: Rows<'_>) -> Vectors {
-        let weigh = |rows: Rows<'_>, Weighted { channel, share }: &Weighted| {
-            let mut values = channel.apply(rows);
-            values.scale_to_unit_length();
-            values.values_mut().iter_mut().for_each(|value| *value *= share.sqrt());
-            values
-        };
-        side_by_side(rows, self.plain_width(), |rows| {
-            self.channels.iter().map(|channel| weigh(rows, channel)).collect()
-        })
+    fn plain_templates(&self, rows: Rows<'_>) -> Vectors {
+        concatenate(rows, self.plain_width(), |rows| self.channels.iter().map(|channel| channel.apply(rows)).collect())
     }
 }
 
 impl Matcher for AutoModel {
     fn encode(&self, side: Side, samples: Samples<'_>) -> Result<Templates> {
-        Ok(side_by_side(samples.features(self.input_width)?, self.template_width(side), |rows| {
-            let joined = self.join(rows);
-            let correction = self.cohort.as_ref().map(|cohort| cohort.coordinates(side, joined.rows()));
-            [joined].into_iter().chain(correction).collect()
+        Ok(concatenate(samples.features(self.input_width)?, self.template_width(side), |rows| {
+            let plain = self.plain_templates(rows);
+            let penalties = self.cohort.as_ref().map(|cohort| cohort.coordinates(side, plain.rows()));
+            [plain].into_iter().chain(penalties).collect()
         }))
     }
 
     fn template_width(&self, _: Side) -> usize {
-        self.plain_width() + if self.cohort.is_some() { 2 } else { 0 }
+        self.plain_width() + if self.cohort.is_some() { COHORT_WIDTH } else { 0 }
     }
 }

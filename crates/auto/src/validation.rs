@@ -1,204 +1,230 @@
-//! Trying each channel on the folds, and choosing shapes, weights and the cohort's strengths.
+//! Choosing each channel's regularisation, the channels' weights and the cohort's strengths on the folds.
 
 use crosspose_core::{Progress, Result, Vectors};
-use crosspose_linalg::product;
-use crosspose_search::dot_products;
 use rayon::prelude::*;
 
-use crate::channel::{Candidate, Frame};
-use crate::cohort::{Strengths, USUAL_STRENGTH, members, penalty, remoteness};
-use crate::folds::{Fold, Ordered, confusion};
-use crate::fusion::{FoldDistances, fuse};
-use crate::model::UNRELATED;
-use crate::params::{Ablation, Auto};
-use crate::whitening::{Scatters, Shape};
+use crate::candidate::{Candidate, Statistics};
+use crate::canonical::CanonicalSet;
+use crate::cohort::Strengths;
+use crate::folds::{Fold, FoldDistances};
+use crate::fusion::fuse;
+use crate::trial::{Trial, normalised};
+use crate::whitening::Regularisation;
 
-/// Enough to keep a weight finite when every probe is right.
-const SLIGHT_PENALTY: f64 = 1e-5;
+/// The L2 penalty on a lone channel's weight: enough to keep it finite when every probe is right.
+const LONE_PENALTY: f64 = 1e-4;
+/// The L2 penalty on the weights of channels that are fused.
 const FUSION_PENALTY: f64 = 3e-3;
-/// A channel with less of the weight is not worth its length in every template.
+/// A channel with less of the weight is not worth its room in every template.
 const LEAST_SHARE: f64 = 0.03;
+/// With fewer identities than this in a fold's training rows, validation is too noisy to choose an emphasis.
+const IDENTITIES_FOR_EMPHASIS: usize = 12;
+/// The cohort's strengths while channels are compared.
+const USUAL_STRENGTHS: Strengths = Strengths { gallery: 0.4, probe: 0.0 };
+/// The cohort's strength on the gallery side, where every channel is learned. It is fixed, because the folds enrol no
+/// identity that trained, and so cannot show the advantage that it offsets.
+const GALLERY_STRENGTH: f32 = 0.6;
+/// The strengths that are tried on the probe side.
+const PROBE_STRENGTHS: [f32; 4] = [0.0, 0.2, 0.35, 0.5];
 
-/// One fold's distances under one metric.
-#[derive(Clone)]
-struct Trial {
-    /// Each probe's to each gallery row.
-    pairs: Vec<f32>,
-    /// Each gallery row's, and then each probe's, to the cohort.
-    cohort: Vectors,
-}
-
-impl Trial {
-    /// `unit` holds the gallery, the probes and the cohort, in that order. Probes are only compared with the cohort
-    /// if `for_threshold`, since that changes no ranking.
-    fn new(unit: &Vectors, fold: &Fold, for_threshold: bool) -> Self {
-        let (enrolled, held) = (fold.gallery.len(), fold.gallery.len() + fold.probes.len());
-        let apart = |a, b| {
-            let (a, b) = (unit.rows().slice(a), unit.rows().slice(b));
-            let mut values = vec![0.0; a.len() * b.len()];
-            dot_products(a.matrix(), b.matrix(), &mut values);
-            Vectors::new(values.into_iter().map(|dot| UNRELATED - 2.0 * dot).collect(), b.len())
-        };
-        Self {
-            pairs: apart(enrolled..held, 0..enrolled).into_values(),
-            cohort: apart(0..if for_threshold { held } else { enrolled }, held..unit.len()),
-        }
-    }
-
-    fn weighted_sum(parts: &[(f32, &Self)]) -> Self {
-        let mut sum = Self {
-            pairs: vec![0.0; parts[0].1.pairs.len()],
-            cohort: Vectors::zeros(parts[0].1.cohort.len(), parts[0].1.cohort.width()),
-        };
-        for (weight, part) in parts {
-            let terms = part.pairs.iter().chain(part.cohort.rows().values());
-            sum.pairs
-                .iter_mut()
-                .chain(sum.cohort.values_mut())
-                .zip(terms)
-                .for_each(|(sum, term)| *sum += weight * term);
-        }
-        sum
-    }
-
-    fn normalised(&self, fold: &Fold, strengths: Strengths) -> Vec<f32> {
-        let whole = |row| penalty(remoteness(row, &fold.cohort_identities), UNRELATED, 1.0);
-        let penalties: Vec<f32> = self.cohort.rows().iter().map(whole).collect();
-        let (gallery, probes) = penalties.split_at(fold.gallery.len());
-        let correct = |(pair, distance): (usize, &f32)| {
-            let probe = probes.get(pair / gallery.len()).unwrap_or(&0.0);
-            distance + strengths.gallery * gallery[pair % gallery.len()] + strengths.probe * probe
-        };
-        self.pairs.iter().enumerate().map(correct).collect()
-    }
-}
-
-fn normalised(trials: &[Trial], folds: &[Fold], strengths: Strengths) -> FoldDistances {
-    trials.iter().zip(folds).map(|(trial, fold)| trial.normalised(fold, strengths)).collect()
-}
-
-/// For ranking, which the probe's strength cannot change.
-fn ranked(trials: &[Trial], folds: &[Fold], strength: f32) -> FoldDistances {
-    normalised(trials, folds, Strengths { gallery: strength, probe: 0.0 })
-}
-
-/// The gallery's strength that ranks best, and then the probe's that best tells mates from strangers.
-fn best_strengths(trials: &[Trial], folds: &[Fold]) -> Result<Strengths> {
-    let [none, weak, usual, strong] = [0.0, 0.5, 1.0, 1.5].map(|share| share * USUAL_STRENGTH);
-    let (gallery, _) = least_loss([none, weak, usual].into_iter(), folds, |own| Ok(ranked(trials, folds, own)))?;
-    let options = [none, weak, usual, strong].map(|probe| Strengths { gallery, probe });
-    Ok(options.into_iter().min_by_key(|&own| confusion(folds, &normalised(trials, folds, own))).unwrap_or_default())
+/// A candidate that is to be a channel.
+#[derive(Clone, Copy)]
+pub(crate) struct Chosen<'a> {
+    pub candidate: &'a Candidate,
+    pub regularisation: Regularisation,
+    /// The channel's share of the distance.
+    pub share: f32,
 }
 
 /// What validation chose.
-pub(crate) struct Choice {
-    /// A candidate's index, its shape and its share of the distance.
-    pub channels: Vec<(usize, Shape, f32)>,
-    pub cohort: Strengths,
-    /// Of the choice as a whole. Empty if nothing could be validated.
-    pub distances: FoldDistances,
+pub(crate) struct Choice<'a> {
+    pub channels: Vec<Chosen<'a>>,
+    pub strengths: Strengths,
+    /// The validation distances of the choice as a whole. None if nothing could be validated.
+    pub distances: Option<FoldDistances>,
 }
 
-impl Auto {
-    pub(crate) fn choose(
-        &self,
-        data: &Ordered,
-        candidates: &[Candidate],
-        folds: &[Fold],
-        progress: Progress<'_>,
-    ) -> Result<Choice> {
-        let strength = if self.tries(Ablation::Cohort) { USUAL_STRENGTH } else { 0.0 };
-        let mut tried = Vec::new();
-        for (index, candidate) in candidates.iter().enumerate().filter(|_| !folds.is_empty()) {
-            progress.step("validating channels", index, candidates.len())?;
-            tried.extend(
-                self.best_shape(data, candidate, folds, strength)?
-                    .map(|(shape, loss, trials)| (index, shape, loss, trials)),
-            );
+/// A candidate at the regularisation that suits it best.
+struct Tuned<'a> {
+    candidate: &'a Candidate,
+    regularisation: Regularisation,
+    /// A trial for each fold.
+    trials: Vec<Trial>,
+    loss: f64,
+}
+
+/// The data that choices are made on, and what may be chosen.
+pub(crate) struct Validation<'a> {
+    pub data: &'a CanonicalSet,
+    pub folds: &'a [Fold],
+    /// The most directions that a channel is learned in.
+    pub dimension: usize,
+    pub with_cohort: bool,
+    /// Whether channels are fused. If not, the best one is kept.
+    pub with_fusion: bool,
+}
+
+impl Validation<'_> {
+    /// Chooses among `candidates`. With no folds, they weigh the same.
+    pub fn choose<'a>(&self, candidates: &'a [Candidate], progress: Progress<'_>) -> Result<Choice<'a>> {
+        let mut tuned = Vec::new();
+        for (done, candidate) in candidates.iter().enumerate() {
+            progress.step("validating channels", done, candidates.len())?;
+            tuned.extend(self.tune(candidate)?);
         }
-        if !self.tries(Ablation::Fusion) {
-            tried.sort_by(|a, b| a.2.total_cmp(&b.2));
-            tried.truncate(1);
+        if tuned.is_empty() {
+            return Ok(self.unvalidated(candidates));
         }
-        if tried.is_empty() {
-            let count = if self.tries(Ablation::Fusion) { candidates.len() } else { 1 };
-            let channels = (0..count).map(|index| (index, Shape::USUAL, 1.0 / count as f32)).collect();
-            return Ok(Choice { channels, cohort: Strengths::default(), distances: Vec::new() });
+        if !self.with_fusion {
+            tuned.sort_by(|a, b| a.loss.total_cmp(&b.loss));
+            tuned.truncate(1);
         }
 
-        let all: Vec<FoldDistances> = tried.iter().map(|(.., trials)| ranked(trials, folds, strength)).collect();
-        let shares = shares(fuse(&all, folds, FUSION_PENALTY)?.weights);
-        let kept: Vec<_> = tried.iter().zip(shares).filter(|(_, share)| *share > 0.0).collect();
-        let sum = |fold: usize| {
-            Trial::weighted_sum(&kept.iter().map(|((.., trials), share)| (*share, &trials[fold])).collect::<Vec<_>>())
-        };
-        let fused: Vec<Trial> = (0..folds.len()).map(sum).collect();
-        let cohort = if self.tries(Ablation::Cohort) { best_strengths(&fused, folds)? } else { Strengths::default() };
-        let channels = kept.iter().map(|((index, shape, ..), share)| (*index, *shape, *share)).collect();
-        Ok(Choice { channels, cohort, distances: normalised(&fused, folds, cohort) })
+        let distances: Vec<FoldDistances> =
+            tuned.iter().map(|channel| normalised(&channel.trials, self.folds, self.usual_strengths())).collect();
+        let mut weights = fuse(&distances, self.folds, FUSION_PENALTY)?.weights;
+        if let Some(cosine) = tuned.iter().position(|channel| channel.candidate.metric.is_cosine()) {
+            weights = self.hedged(&tuned, &shares(&weights), cosine)?;
+        }
+        let shares = shares(&weights);
+        let fused = self.fused(&tuned, &shares);
+        let is_learned = |(channel, _): &(&Tuned<'_>, &f32)| !channel.candidate.metric.is_cosine();
+        let learned_share = tuned.iter().zip(&shares).filter(is_learned).map(|(_, share)| share).sum();
+        let strengths = self.strengths(&fused, learned_share)?;
+
+        let chosen = |(Tuned { candidate, regularisation, .. }, share)| Chosen { candidate, regularisation, share };
+        let channels = tuned.into_iter().zip(shares).map(chosen).filter(|channel| channel.share > 0.0).collect();
+        Ok(Choice { channels, strengths, distances: Some(normalised(&fused, self.folds, strengths)) })
     }
 
-    /// None if the channel's values do not vary.
-    fn best_shape(
-        &self,
-        data: &Ordered,
-        candidate: &Candidate,
-        folds: &[Fold],
-        strength: f32,
-    ) -> Result<Option<(Shape, f64, Vec<Trial>)>> {
+    /// For each fold, the trial of all the channels together.
+    fn fused(&self, channels: &[Tuned<'_>], shares: &[f32]) -> Vec<Trial> {
+        let of_fold = |fold: usize| {
+            let parts = channels.iter().zip(shares).map(|(channel, &share)| (share, &channel.trials[fold]));
+            Trial::fused(&parts.collect::<Vec<_>>())
+        };
+        (0..self.folds.len()).map(of_fold).collect()
+    }
+
+    /// Averages the fusion of `channels` with the one at `cosine` alone, each weighed by its likelihood (Bayesian
+    /// model averaging). An identity's probes are far from independent, so each identity counts as two
+    /// observations: one search with its mate, and one without.
+    fn hedged(&self, channels: &[Tuned<'_>], shares: &[f32], cosine: usize) -> Result<Vec<f64>> {
+        let mut enrolled: Vec<usize> = self.folds.iter().flat_map(|fold| fold.gallery.clone()).collect();
+        enrolled.sort_unstable();
+        enrolled.dedup();
+        let observations = 2.0 * enrolled.len() as f64;
+        let gain = channels[cosine].loss - self.loss(&self.fused(channels, shares), self.usual_strengths())?;
+        let trust = 1.0 / (1.0 + (-gain * observations).exp());
+        let mut weights: Vec<f64> = shares.iter().map(|&share| trust * f64::from(share)).collect();
+        weights[cosine] += 1.0 - trust;
+        Ok(weights)
+    }
+
+    fn unvalidated<'a>(&self, candidates: &'a [Candidate]) -> Choice<'a> {
+        let kept = if self.with_fusion { candidates } else { &candidates[..1] };
+        let share = 1.0 / kept.len() as f32;
+        let chosen = |candidate| Chosen { candidate, regularisation: Regularisation::DEFAULT, share };
+        Choice { channels: kept.iter().map(chosen).collect(), strengths: Strengths::default(), distances: None }
+    }
+
+    fn usual_strengths(&self) -> Strengths {
+        if self.with_cohort { USUAL_STRENGTHS } else { Strengths::default() }
+    }
+
+    fn loss(&self, trials: &[Trial], strengths: Strengths) -> Result<f64> {
+        Ok(fuse(&[normalised(trials, self.folds, strengths)], self.folds, LONE_PENALTY)?.loss)
+    }
+
+    /// The strengths for the fused `trials`, in which the learned channels have `learned_share` of the distance.
+    fn strengths(&self, trials: &[Trial], learned_share: f32) -> Result<Strengths> {
+        if !self.with_cohort {
+            return Ok(Strengths::default());
+        }
+        let options = PROBE_STRENGTHS.map(|probe| Strengths { gallery: GALLERY_STRENGTH * learned_share, probe });
+        let losses: Vec<f64> = options.par_iter().map(|&option| self.loss(trials, option)).collect::<Result<_>>()?;
+        Ok(options[position_of_least(&losses)])
+    }
+
+    /// The regularisations to try, with those of one ridge together.
+    fn regularisations(&self) -> Vec<Regularisation> {
+        let repeated = |fold: &Fold| self.data.by_identity(&fold.train).filter(|rows| rows.len() > 1).count();
+        let has_enough = self.folds.iter().map(repeated).max() >= Some(IDENTITIES_FOR_EMPHASIS);
+        let emphases = if has_enough { &Regularisation::EMPHASES[..] } else { &[0.0] };
+        let with_ridge = |ridge| emphases.iter().map(move |&emphasis| Regularisation { ridge, emphasis });
+        Regularisation::RIDGES.into_iter().flat_map(with_ridge).collect()
+    }
+
+    /// None if there are no folds, or if the candidate's descriptors do not vary in one of them.
+    fn tune<'a>(&self, candidate: &'a Candidate) -> Result<Option<Tuned<'a>>> {
+        if self.folds.is_empty() {
+            return Ok(None);
+        }
         let mut used: Vec<usize> =
-            folds.iter().flat_map(|fold| [&fold.train[..], &fold.gallery, &fold.probes].concat()).collect();
+            self.folds.iter().flat_map(|fold| [&fold.train, &fold.gallery, &fold.probes]).flatten().copied().collect();
         used.sort_unstable();
         used.dedup();
-        let values = candidate.source.apply(data.features.rows().select(&used).rows());
-        let select = |rows: &[usize]| {
-            values.rows().select(&rows.iter().filter_map(|row| used.binary_search(row).ok()).collect::<Vec<_>>())
+        let described = candidate.describe(self.data.features.rows(), &used);
+        let descriptors = |rows: &[usize]| {
+            let positions: Vec<usize> = rows.iter().map(|row| used.partition_point(|other| other < row)).collect();
+            described.rows().select(&positions)
         };
-        let decompose = |fold: &Fold| {
-            let train = select(&fold.train);
-            let Some(frame) = Frame::fit(train.rows(), candidate.kernel, self.dimension)? else { return Ok(None) };
-            let identities: Vec<usize> = fold.train.iter().map(|&row| data.identities[row]).collect();
-            let scatters =
-                Scatters::new(&identities, frame.dimension(), |rows| Ok(frame.coordinates(train.rows().slice(rows))))?;
-            let cohort = members(&fold.train);
-            let shown = frame.coordinates(select(&[&fold.gallery[..], &fold.probes, &cohort].concat()).rows());
-            Ok(Some((product(shown.as_ref(), scatters.axes.as_ref()), scatters)))
+
+        let options = self.regularisations();
+        let try_fold = |fold| self.try_fold(candidate, fold, &options, &descriptors);
+        let by_fold: Option<Vec<Vec<Trial>>> = self.folds.par_iter().map(try_fold).collect::<Result<_>>()?;
+        let Some(by_fold) = by_fold else { return Ok(None) };
+        let trials = |option: usize| by_fold.iter().map(|trials| trials[option].clone()).collect::<Vec<_>>();
+        let loss = |option| self.loss(&trials(option), self.usual_strengths());
+        let losses: Vec<f64> = (0..by_fold[0].len()).into_par_iter().map(loss).collect::<Result<_>>()?;
+        let best = position_of_least(&losses);
+        Ok(Some(Tuned { candidate, regularisation: options[best], trials: trials(best), loss: losses[best] }))
+    }
+
+    /// A trial for each of `options`, or just one if the candidate learns nothing. `descriptors` gives those of some
+    /// rows of the data. None if they do not vary among the fold's training rows.
+    fn try_fold(
+        &self,
+        candidate: &Candidate,
+        fold: &Fold,
+        options: &[Regularisation],
+        descriptors: &impl Fn(&[usize]) -> Vectors,
+    ) -> Result<Option<Vec<Trial>>> {
+        let (training, tested) = (descriptors(&fold.train), descriptors(&Trial::rows(fold)));
+        let identities = self.data.identities_of(&fold.train);
+        let (basis, covariances) = match candidate
+            .learn(&identities, self.dimension, |rows| Ok(training.rows().select(rows)))?
+        {
+            Some(Statistics::Decomposed(basis, covariances)) => (basis, covariances),
+            Some(Statistics::Sample(_)) => return Ok(Some(vec![Trial::new(tested, candidate.metric.scale(), fold)])),
+            None => return Ok(None),
         };
-        let Some(decomposed) = folds.par_iter().map(decompose).collect::<Result<Option<Vec<_>>>>()? else {
-            return Ok(None);
-        };
-        let trials = |shape: Shape, for_threshold: bool| -> Result<Vec<Trial>> {
-            let trial = |((shown, scatters), fold): (&(crosspose_linalg::Mat<f64>, Scatters), &Fold)| {
-                let mut unit = Vectors::from_f64(scatters.reshape(shape, shown.as_ref())?.as_ref());
-                unit.scale_to_unit_length();
-                Ok(Trial::new(&unit, fold, for_threshold))
-            };
-            decomposed.par_iter().zip(folds).map(trial).collect()
-        };
-        let (shape, loss) =
-            least_loss(Shape::all(), folds, |shape| Ok(ranked(&trials(shape, false)?, folds, strength)))?;
-        Ok(Some((shape, loss, trials(shape, true)?)))
+        let rotated = covariances.rotate(basis.coordinates(tested.rows())?.as_ref());
+        let mut trials = Vec::new();
+        for same_ridge in options.chunk_by(|a, b| a.ridge == b.ridge) {
+            let whitening = covariances.whitening(same_ridge[0].ridge)?;
+            for option in same_ridge {
+                let whitened = whitening.apply(rotated.as_ref(), option.emphasis);
+                trials.push(Trial::new(Vectors::from_f64(whitened.as_ref()), candidate.metric.scale(), fold));
+            }
+        }
+        Ok(Some(trials))
     }
 }
 
-/// The first of `options` whose distances have the least loss, and that loss.
-fn least_loss<T: Copy>(
-    options: impl Iterator<Item = T>,
-    folds: &[Fold],
-    distances: impl Fn(T) -> Result<FoldDistances>,
-) -> Result<(T, f64)> {
-    let losses = options
-        .map(|option| Ok((option, fuse(&[distances(option)?], folds, SLIGHT_PENALTY)?.loss)))
-        .collect::<Result<Vec<_>>>()?;
-    Ok(losses.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).expect("there are options"))
+/// The position of the first of the least `losses`.
+fn position_of_least(losses: &[f64]) -> usize {
+    (0..losses.len()).min_by(|&a, &b| losses[a].total_cmp(&losses[b])).expect("there are options")
 }
 
 /// Weights that add up to 1, with the slight ones dropped. If nothing helped, they are equal.
-fn shares(mut weights: Vec<f64>) -> Vec<f32> {
-    if weights.iter().all(|&weight| weight == 0.0) {
-        weights.fill(1.0);
+fn shares(weights: &[f64]) -> Vec<f32> {
+    let largest = weights.iter().copied().fold(0.0, f64::max);
+    if largest == 0.0 {
+        return vec![1.0 / weights.len() as f32; weights.len()];
     }
-    let floor = (LEAST_SHARE * weights.iter().sum::<f64>()).min(weights.iter().copied().fold(0.0, f64::max));
-    weights.iter_mut().filter(|weight| **weight < floor).for_each(|weight| *weight = 0.0);
-    weights.iter().map(|weight| (weight / weights.iter().sum::<f64>()) as f32).collect()
+    let floor = largest.min(LEAST_SHARE * weights.iter().sum::<f64>());
+    let kept: Vec<f64> = weights.iter().map(|&weight| if weight < floor { 0.0 } else { weight }).collect();
+    let total: f64 = kept.iter().sum();
+    kept.iter().map(|weight| (weight / total) as f32).collect()
 }

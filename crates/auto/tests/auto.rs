@@ -40,6 +40,10 @@ fn rank1(model: &dyn Matcher, x: &Mat<f64>) -> f64 {
     (0..x.nrows()).filter(|row| row % SHOTS > 0).filter(is_hit).count() as f64 / (x.nrows() - x.nrows() / SHOTS) as f64
 }
 
+fn number(report: &Report, name: &str) -> Option<f64> {
+    report.get(name).and_then(Value::as_f64)
+}
+
 fn block(name: &str, length: usize, image: Option<ImageShape>) -> Block {
     Block { name: name.into(), length, image }
 }
@@ -51,14 +55,8 @@ fn a_block_of_noise_gets_no_weight() {
     };
     let params = Auto { blocks: vec![block("signal", 8, None), block("noise", 8, None)], ..Auto::default() };
     let Fitted { model, report } = params.fit(&labelled(&set(0..45, sample))).unwrap();
-    assert!(report.settings.iter().any(|line| line.name.starts_with("channel signal")), "{report:?}");
-    assert!(
-        report
-            .settings
-            .iter()
-            .all(|line| !line.name.starts_with("channel noise") || line.value.to_string().starts_with("weight 0.0")),
-        "{report:?}"
-    );
+    assert!(number(&report, "channel signal weight").is_some(), "{report:?}");
+    assert!(number(&report, "channel noise weight").is_none_or(|weight| weight < 0.1), "{report:?}");
     assert!(rank1(&model, &set(100..130, sample)) > 0.9);
 }
 
@@ -131,6 +129,72 @@ fn too_little_data_is_said_so() {
             .fit(&labelled(&set(0..identities, |code, noise| (0..8).map(|j| code[j] + 0.1 * noise[j]).collect())))
             .unwrap()
     };
-    assert!(fit(3).report.get("validation").unwrap().to_string().starts_with("none"));
+    assert_eq!(number(&fit(3).report, "validation folds"), Some(0.0));
     assert!(fit(11).report.get("validated rank1").is_some());
+}
+
+/// Samples of `width` values, each an identity's code under noise of the same shape, as a good embedding gives.
+fn embeddings(identities: std::ops::Range<usize>, width: usize, noise: f64) -> Mat<f64> {
+    let rows = identities.start * SHOTS..identities.end * SHOTS;
+    let draws: Vec<_> = rows.map(|row| (normal(row / SHOTS, width), normal(1_000_000 + row, width))).collect();
+    Mat::from_fn(draws.len(), width, |i, j| draws[i].0[j] + noise * draws[i].1[j])
+}
+
+#[test]
+fn where_the_cosine_is_already_right_few_identities_do_not_spoil_it() {
+    let unseen = embeddings(100..200, 64, 1.1);
+    let mut unit = Vectors::from_f64(unseen.as_ref());
+    unit.scale_to_unit_length();
+    let cosine = rank1(&Projection::identity(64), &unit.rows().to_f64());
+    assert!((0.7..0.97).contains(&cosine), "{cosine}");
+    for identities in [5, 10, 40] {
+        let model = Auto::default().fit(&labelled(&embeddings(0..identities, 64, 1.1))).unwrap().model;
+        assert!(rank1(&model, &unseen) > cosine - 0.02, "{identities}: {} against {cosine}", rank1(&model, &unseen));
+    }
+}
+
+#[test]
+fn a_template_has_at_most_twice_the_dimension_and_a_copy_is_at_plain_distance_zero() {
+    let x = embeddings(0..20, 240, 1.0);
+    let blocks = vec![block("a", 30, None), block("b", 70, None), block("c", 140, None)];
+    let model = Auto { blocks, dimension: 32, ..Auto::default() }.fit(&labelled(&x)).unwrap().model;
+    assert_eq!(model.plain_width(), 62);
+    assert!(model.template_width(Side::Gallery) <= 64);
+
+    let sample = Vectors::from_f64(x.subrows(0, 1));
+    let [probe, enrolled] =
+        [Side::Probe, Side::Gallery].map(|side| model.encode(side, Samples::new(sample.rows())).unwrap());
+    assert_eq!(probe.row(0)[..62], enrolled.row(0)[..62]);
+}
+
+#[test]
+fn rounding_in_the_features_changes_no_choice() {
+    let x = embeddings(0..20, 24, 1.0);
+    let jitter = normal(7, x.nrows() * x.ncols());
+    let rounded = Mat::from_fn(x.nrows(), x.ncols(), |i, j| x[(i, j)] * (1.0 + 2e-7 * jitter[i * x.ncols() + j]));
+    assert!(Vectors::from_f64(x.as_ref()) != Vectors::from_f64(rounded.as_ref()));
+
+    let [a, b] = [&x, &rounded].map(|x| Auto::default().fit(&labelled(x)).unwrap().model);
+    let unseen = embeddings(100..110, 24, 1.0);
+    let change = distances(&a, &unseen).rows().to_f64() - distances(&b, &unseen).rows().to_f64();
+    assert!(change.norm_max() < 1e-3, "{}", change.norm_max());
+}
+
+#[test]
+fn identities_that_trained_do_not_crowd_out_those_enrolled_later() {
+    // With more features than training rows, the metric all but removes those rows' own noise.
+    let mixing = normal(5, 96 * 16);
+    let sample = |code: &[f64], noise: &[f64]| {
+        let own_noise = normal((noise[0].abs() * 1e9) as usize, 96);
+        (0..96).map(|j| (0..16).map(|k| mixing[j * 16 + k] * code[k]).sum::<f64>() + 6.0 * own_noise[j]).collect()
+    };
+    let (training, everyone) = (set(0..15, sample), set(0..45, sample));
+    let later_hits = |without: Vec<Ablation>| {
+        let model = Auto { without, ..Auto::default() }.fit(&labelled(&training)).unwrap().model;
+        let all = distances(&model, &everyone);
+        let is_hit = |&row: &usize| all.row(row).iter().all(|&distance| distance >= all.row(row)[row / SHOTS]);
+        (15 * SHOTS..45 * SHOTS).filter(|row| row % SHOTS > 0).filter(is_hit).count()
+    };
+    let (with, without) = (later_hits(Vec::new()), later_hits(vec![Ablation::Cohort]));
+    assert!(with > without, "{with} against {without}");
 }
