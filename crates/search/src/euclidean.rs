@@ -1,10 +1,10 @@
 //! The squared Euclidean distance, and the bound that lets a matrix product stand in for it.
 
+use crosspose_linalg::{Rows, squared_norm, sum_lanes};
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::distance::{Distance, dot_products};
 use crate::shortlist::Shortlist;
-use crate::vectors::Rows;
 
 /// Partial sums. Their number and order are part of the distance's definition, whatever the register width.
 const LANES: usize = 16;
@@ -20,17 +20,6 @@ pub struct Euclidean;
 pub fn squared_distance(a: &[f32], b: &[f32]) -> f32 {
     assert_eq!(a.len(), b.len());
     Arch::new().dispatch(Pair(a, b))
-}
-
-/// `|a|²`.
-#[inline]
-pub fn squared_norm(a: &[f32]) -> f32 {
-    let (whole, rest) = a.as_chunks::<LANES>();
-    let mut sums = [0.0; LANES];
-    for chunk in whole {
-        sums.iter_mut().zip(chunk).for_each(|(sum, value)| *sum += value * value);
-    }
-    add_lanes(sums) + rest.iter().map(|value| value * value).sum::<f32>()
 }
 
 impl Distance for Euclidean {
@@ -78,10 +67,12 @@ impl Distance for Euclidean {
 /// With unit roundoff u and width n, the norms, the dot product in any order, the sums that join them and the
 /// distance itself are together off by under (3n + 24) u (|a|² + |b|²), plus what underflow loses.
 fn norm_floor(a: &[f32]) -> f32 {
-    let (norm, terms) = (squared_norm(a), (a.len() + 8) as f32);
+    let norm = squared_norm(a);
+    let terms = (a.len() + 8) as f32;
     if norm < f32::MAX / 8.0 { norm * (1.0 - 2.0 * terms * f32::EPSILON) - terms * f32::MIN_POSITIVE } else { f32::NAN }
 }
 
+/// Compiles the distance of two rows for the processor at hand.
 struct Pair<'a>(&'a [f32], &'a [f32]);
 
 impl WithSimd for Pair<'_> {
@@ -93,6 +84,7 @@ impl WithSimd for Pair<'_> {
     }
 }
 
+/// Compiles the distances of all pairs for the processor at hand.
 struct Fill<'a> {
     probes: Rows<'a>,
     gallery: Rows<'a>,
@@ -106,7 +98,8 @@ impl WithSimd for Fill<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
         let Self { probes, gallery, out } = self;
-        let (rows, step) = (gallery.len(), (CACHED_VALUES / gallery.width()).max(1).next_multiple_of(4));
+        let rows = gallery.len();
+        let step = (CACHED_VALUES / gallery.width()).max(1).next_multiple_of(4);
         for start in (0..rows).step_by(step) {
             let end = rows.min(start + step);
             for (probe, out) in probes.iter().zip(out.chunks_exact_mut(rows)) {
@@ -126,7 +119,7 @@ impl WithSimd for Fill<'_> {
     }
 }
 
-/// Several rows at once keep the multiply-add units busy.
+/// A probe's distances to `N` rows. Several at once keep the multiply-add units busy.
 #[inline(always)]
 fn measure<const N: usize>(probe: &[f32], rows: [&[f32]; N]) -> [f32; N] {
     let (whole, rest) = probe.as_chunks::<LANES>();
@@ -145,20 +138,10 @@ fn measure<const N: usize>(probe: &[f32], rows: [&[f32]; N]) -> [f32; N] {
     }
     let mut totals = [0.0; N];
     for n in 0..N {
-        totals[n] = add_lanes(std::hint::black_box(sums[n]));
+        totals[n] = sum_lanes(std::hint::black_box(sums[n]));
         for (a, b) in rest.iter().zip(&rows[n][whole.len() * LANES..]) {
             totals[n] = (a - b).mul_add(a - b, totals[n]);
         }
     }
     totals
-}
-
-#[inline(always)]
-fn add_lanes(mut sums: [f32; LANES]) -> f32 {
-    for half in [8, 4, 2, 1] {
-        for lane in 0..half {
-            sums[lane] += sums[lane + half];
-        }
-    }
-    sums[0]
 }

@@ -16,21 +16,20 @@
 //! assert_eq!((best[1].identity, best[1].distance), (7, 13.0));
 //! ```
 
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only the x86 kernels read the compact copy"))]
 mod compact;
-mod dense;
 mod distance;
 mod euclidean;
 mod index;
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code, reason = "only the x86 kernels read the compact copy"))]
 mod kernel;
 mod search;
 mod shortlist;
-mod vectors;
 
-pub use dense::Dense;
+pub use crosspose_linalg::{CowRows, Rows, Vectors, squared_norm};
 pub use distance::{Distance, distances, dot_products};
-pub use euclidean::{Euclidean, squared_distance, squared_norm};
+pub use euclidean::{Euclidean, squared_distance};
 pub use index::Index;
 pub use kernel::Kernel;
 pub use search::Search;
 pub use shortlist::{Neighbour, Shortlist};
-pub use vectors::{CowRows, Rows, Vectors};

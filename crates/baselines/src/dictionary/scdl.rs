@@ -6,10 +6,14 @@ use crosspose_linalg::{Mat, product};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{DictionaryModel, Domain, Link, SparseCoding, regress, residual};
+use super::coding::SparseCoding;
+use super::domain::Domain;
+use super::link::{Coupling, Link};
+use super::model::DictionaryModel;
+use super::regression::ridge_regression;
 
 /// Semi-coupled dictionary learning: a linear map `W` predicts the frontal code from the other. The link's cost is
-/// `alpha (|frontal codes - other codes W|² + ridge |W|²)`. Samples are compared as synthesised frontal features.
+/// `alpha (|frontal codes - other codes W|² + ridge |W - I|²)`. Samples are compared as synthesised frontal features.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Scdl {
@@ -18,22 +22,16 @@ pub struct Scdl {
     pub coding: SparseCoding,
 }
 
-struct Prediction {
-    alpha: f64,
-    shift: f64,
-}
-
-impl Link for Prediction {
-    fn improve(&mut self, other: &mut Domain, frontal: &mut Domain) -> Result<f64> {
-        let map = regress(&other.codes, &frontal.codes, self.shift)?;
-        other.improve_codes(self.alpha, Some(&map), &frontal.codes);
-        frontal.improve_codes(self.alpha, None, &product(other.codes.as_ref(), map.as_ref()));
-        Ok(self.alpha * (residual(&other.codes, &map, &frontal.codes) + self.shift * map.squared_norm_l2()))
+impl Coupling for Scdl {
+    fn fit_link(other: &Domain, frontal: &Domain, shift: f64) -> Result<Link> {
+        let atoms = frontal.codes.ncols();
+        let identity = Mat::identity(atoms, atoms);
+        let prediction = ridge_regression(&other.codes, &frontal.codes, shift, &identity)?;
+        Ok(Link { other: prediction, frontal: identity })
     }
 
-    fn outputs(&self, other: &Domain, frontal: &Domain) -> Result<[Mat<f64>; 2]> {
-        let map = regress(&other.codes, &frontal.codes, self.shift)?;
-        Ok([product(map.as_ref(), frontal.dictionary.as_ref()), frontal.dictionary.clone()])
+    fn outputs(link: Link, frontal: &Domain) -> Link {
+        Link { other: product(link.other.as_ref(), frontal.dictionary.as_ref()), frontal: frontal.dictionary.clone() }
     }
 }
 
@@ -46,6 +44,6 @@ impl Fit for Scdl {
 
     fn fit_with(&self, data: &TrainingSet<'_>, progress: Progress<'_>) -> Result<Fitted<DictionaryModel>> {
         self.check()?;
-        self.coding.fit(data, progress, |shift| Prediction { alpha: self.coding.alpha, shift })
+        self.coding.fit::<Self>(data, progress)
     }
 }

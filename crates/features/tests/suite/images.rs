@@ -1,14 +1,12 @@
 use std::io::Cursor;
 
-use crosspose_features::{Picture, RecipeOptions, Subject};
+use crosspose_features::{Image, RecipeOptions, Subject};
 use image::{DynamicImage, GrayImage, ImageBuffer, ImageFormat, Luma, LumaA, Rgba, RgbaImage};
 
 use crate::{answers, extract, farthest, features, fixture, numbers, scene};
 
-fn open(bytes: impl AsRef<[u8]>) -> Result<Picture, String> {
-    let file = tempfile::Builder::new().suffix(".png").tempfile().unwrap();
-    std::fs::write(&file, bytes).unwrap();
-    Picture::open(file.path()).map_err(|error| error.to_string())
+fn open(bytes: impl AsRef<[u8]>) -> Result<Image, String> {
+    Image::from_bytes(bytes.as_ref()).map_err(|error| error.to_string())
 }
 
 fn encode(image: impl Into<DynamicImage>, format: ImageFormat) -> Vec<u8> {
@@ -26,12 +24,12 @@ fn pixels_match_pillow() {
 #[test]
 fn all_exif_orientations_come_out_upright_and_boxes_use_that_frame() {
     let corner = |orientation: u8| {
-        let picture = Picture::open(&fixture(&format!("exif-{orientation}.jpg"))).unwrap();
-        assert_eq!(picture.size(), [24, 16]);
+        let image = Image::open(fixture(&format!("exif-{orientation}.jpg"))).unwrap();
+        assert_eq!(image.size(), [24, 16]);
         extract(
             "color",
             &RecipeOptions::default(),
-            &Subject { crop: Some([14.0, 0.0, 10.0, 8.0]), ..Subject::whole(&picture) },
+            &Subject { bounds: Some([14.0, 0.0, 10.0, 8.0]), ..Subject::whole(&image) },
         )
         .unwrap()
     };
@@ -49,15 +47,70 @@ fn every_format_and_colour_type_gives_the_same_features() {
     assert_eq!(features("color", &open(encode(rgb.to_rgba8(), ImageFormat::Png)).unwrap()), expected);
     assert!(farthest(&features("color", &open(encode(rgb.to_rgb16(), ImageFormat::Png)).unwrap()), &expected) < 0.005);
     for (name, tolerance) in [("cmyk.jpg", 0.03), ("progressive.jpg", 0.03), ("lossy.webp", 0.1)] {
-        let apart = farthest(&features("color", &Picture::open(&fixture(name)).unwrap()), &expected);
+        let apart = farthest(&features("color", &Image::open(fixture(name)).unwrap()), &expected);
         assert!(apart < tolerance, "{name}: {apart}");
     }
-    assert_eq!(
-        Picture::open(&fixture("palette.png")).unwrap(),
-        Picture::open(&fixture("palette-expanded.png")).unwrap()
-    );
+    assert_eq!(Image::open(fixture("palette.png")).unwrap(), Image::open(fixture("palette-expanded.png")).unwrap());
     let grey = scene().grey().into_owned();
     assert_eq!(features("color", &grey), features("pixels", &grey).repeat(3));
+}
+
+/// The largest difference between two fixtures' pixels, in levels of 8 bits.
+fn levels_apart(name: &str, other: &str) -> u8 {
+    let [image, other] = [name, other].map(|name| Image::open(fixture(name)).unwrap().to_rgb8());
+    assert_eq!(image.dimensions(), other.dimensions(), "{name}");
+    image.iter().zip(other.iter()).map(|(a, b)| a.abs_diff(*b)).max().unwrap()
+}
+
+#[test]
+fn unusual_formats_and_sample_types_give_the_same_pixels() {
+    let same = |name: &str, expected: &str| {
+        assert_eq!(Image::open(fixture(name)).unwrap(), Image::open(fixture(expected)).unwrap(), "{name}")
+    };
+    for name in ["small.jp2", "small.tga", "small-big.tif", "small-float-255.tif", "small-float-planar.tif"] {
+        same(name, "small.png");
+    }
+    for name in ["small-grey-alpha.tif", "small-grey-float.tif", "small-grey-int32.tif"] {
+        same(name, "small-grey.png");
+    }
+    same("palette.tif", "palette.png");
+    for name in ["small-rgb-jpeg.tif", "small-ycbcr-jpeg.tif"] {
+        assert!(levels_apart(name, "small.png") <= 12, "{name}");
+    }
+    assert!(Image::open(fixture("negative.tif")).unwrap_err().to_string().contains("its values run from -0."));
+}
+
+#[test]
+fn heic_and_avif_are_read_upright() {
+    for name in ["small.heic", "small-10-bit.heic", "small.avif"] {
+        assert!(levels_apart(name, "small.png") <= 12, "{name}");
+        let whole = std::fs::read(fixture(name)).unwrap();
+        assert!(open(&whole[..whole.len() / 2]).is_err(), "{name}");
+    }
+}
+
+#[test]
+fn a_jpeg_needs_all_its_pixels_and_no_end_marker() {
+    for name in ["cmyk.jpg", "progressive.jpg", "exif-6.jpg"] {
+        let whole = std::fs::read(fixture(name)).unwrap();
+        assert_eq!(open(&whole[..whole.len() - 2]), open(&whole), "{name}");
+        assert_eq!(open([&whole[..], b"\0\0\0\x18ftypmp42"].concat()), open(&whole), "{name}");
+        for percent in [70, 80, 95] {
+            let cut = [&whole[..whole.len() * percent / 100], &[0xff, 0xd9]].concat();
+            assert!(open(cut).is_err(), "{name} cut at {percent}%");
+        }
+    }
+}
+
+#[test]
+fn a_jpeg_is_reduced_as_far_as_its_longer_side_allows() {
+    let reduced = |name: &str, min_side| Image::open_reduced(fixture(name), min_side).unwrap();
+    let sizes =
+        [1, 10, 18, 19, 37].map(|min_side| reduced("progressive.jpg", min_side)).map(|(image, by)| (image.size(), by));
+    assert_eq!(sizes, [([9, 7], 8.0), ([18, 14], 4.0), ([18, 14], 4.0), ([36, 28], 2.0), ([72, 56], 1.0)]);
+    assert!(farthest(&features("color", &reduced("progressive.jpg", 36).0), &features("color", &scene())) < 0.1);
+    assert_eq!(reduced("exif-6.jpg", 12).0.size(), [12, 8]);
+    assert_eq!(reduced("scene.png", 1), (scene(), 1.0));
 }
 
 #[test]
@@ -89,10 +142,10 @@ fn the_hidden_colour_of_transparent_pixels_never_matters() {
 
 #[test]
 fn a_box_is_clipped_to_its_image_or_refused() {
-    let picture = scene();
-    assert_eq!(picture.crop([-10.0, 40.0, 30.0, 1e30]).unwrap(), picture.crop([0.0, 40.0, 20.0, 16.0]).unwrap());
+    let image = scene();
+    assert_eq!(image.crop([-10.0, 40.0, 30.0, 1e30]).unwrap(), image.crop([0.0, 40.0, 20.0, 16.0]).unwrap());
     for outside in [[72.0, 0.0, 9.0, 9.0], [0.0, -20.0, 9.0, 9.0]] {
-        assert!(picture.crop(outside).unwrap_err().to_string().contains("outside the image, which is 72 x 56"));
+        assert!(image.crop(outside).unwrap_err().to_string().contains("outside the image, which is 72 x 56"));
     }
 }
 
@@ -100,12 +153,12 @@ fn a_box_is_clipped_to_its_image_or_refused() {
 fn flat_and_tiny_images_give_finite_features() {
     for (side, shade, illumination) in [(1, 77, false), (2, 0, true), (40, 0, false), (40, 255, true), (40, 77, false)]
     {
-        let picture = Picture::from(DynamicImage::from(GrayImage::from_pixel(side, side, Luma([shade]))));
+        let image = Image::from(DynamicImage::from(GrayImage::from_pixel(side, side, Luma([shade]))));
         let run = |names, sift_size| {
             extract(
                 names,
                 &RecipeOptions { illumination, sift_size, ..RecipeOptions::default() },
-                &Subject::whole(&picture),
+                &Subject::whole(&image),
             )
             .unwrap()
         };
@@ -124,8 +177,11 @@ fn broken_images_are_refused_with_the_cause() {
         assert!([1, 5, 9].iter().all(|tenths| open(&whole[..whole.len() * tenths / 10]).is_err()), "{name}");
     }
     for (bytes, expected) in [
-        (&b""[..], "not a BMP"),
-        (b"\0\0\0\x18ftypheic\0\0\0\0", "convert it to JPEG"),
+        (&b""[..], "not an AVIF, BMP"),
+        (b"\0\0\0\x18ftypmp42\0\0\0\0isom", "this is a video"),
+        (b"RIFF\0\0\0\0AVI LIST", "this is a video"),
+        (b"P5 65536 1 255\n", "of 65535 along a side"),
+        (b"P6 16000 16000 65535\n", "needs 3072 MB, above the limit of 2147 MB"),
         (b"P5 60000 60000 255\n", "above the limit of 268435456 pixels"),
     ] {
         assert!(open(bytes).unwrap_err().contains(expected));
