@@ -6,7 +6,7 @@ use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
 use crate::arrays::{Matrix, matrix, rows};
-use crate::error::{Failure, Result};
+use crate::error::Result;
 use crate::threads::detached;
 
 /// Multiplications between two looks for Ctrl-C, unless that would leave each thread too few probes.
@@ -36,7 +36,7 @@ impl Index {
         probes: PyReadonlyArray2<'_, f32>,
         k: i64,
     ) -> PyResult<(Matrix<'py>, Matrix<'py, i64>)> {
-        let (probes, k) = self.checked(&probes, k).map_err(Failure::from)?;
+        let (probes, k) = self.checked(&probes, k)?;
         let step = (WORK_PER_STEP / self.0.rows().values().len().max(1)).max(1);
         let step = step.next_multiple_of(LEAST_PROBES_PER_THREAD * rayon::current_num_threads());
         let mut found: Vec<Neighbour> = Vec::new();

@@ -27,7 +27,7 @@ fn list(scratch: &Scratch, files: &[PathBuf]) -> Result<()> {
 pub fn against_peers(scratch: &Scratch) -> Result<TextTable> {
     let files: Vec<PathBuf> =
         (0..scratch.london.records().len()).filter_map(|row| scratch.london.image_path(row)).collect();
-    let pictures = files[..64].iter().map(|file| Image::open(file)).collect::<Result<Vec<_>, _>>()?;
+    let pictures = files[..64].iter().map(Image::open).collect::<Result<Vec<_>, _>>()?;
     let mut table = race_table("Features");
 
     let photos: Vec<PathBuf> = (0..8).map(|index| scratch.path(&format!("photo{index}.jpg"))).collect();

@@ -46,7 +46,7 @@ impl Set {
         let read = |low: bool| -> Result<Vectors> {
             if kind == Pixels {
                 // A third of the 32 pixels that the features see.
-                let side = Image::open(&images.listing.image_path(0).unwrap_or_default())?.size()[0] as f64;
+                let side = Image::open(images.listing.image_path(0).unwrap_or_default())?.size()[0] as f64;
                 return Ok(features("pixels").extract(&images, low.then_some(3.0 * side / 32.0), &Job::default())?);
             }
             let all = sources.dinov2(name, &images, low)?;
