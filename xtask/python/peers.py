@@ -171,6 +171,37 @@ def pixels(library: str) -> None:
     save(np.reshape(images, (len(files), -1)) / 255)
 
 
+def faces(source: str, manner: str) -> None:
+    """Shrinks each photo to 640 pixels, then detects, aligns and embeds. The answer is each leftmost face's centre."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    import cv2
+
+    files = image_files()
+    decoded = [cv2.imread(file) for file in files] if source == "decoded" else None
+    detectors = [cv2.FaceDetectorYN.create("detector.onnx", "", (640, 480), 0.6) for _ in files]
+    networks = [cv2.FaceRecognizerSF.create("network.onnx", "") for _ in files]
+
+    def answer(index: int) -> float:
+        image: Any = decoded[index] if decoded else cv2.imread(files[index])
+        scale = 640 / max(image.shape)
+        if scale < 1:
+            image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        detectors[index].setInputSize(image.shape[1::-1])
+        found = detectors[index].detect(image)[1]
+        for face in found:
+            networks[index].feature(networks[index].alignCrop(image, face))
+        return float(min(found[:, 0] + found[:, 2] / 2) / scale)
+
+    indices = range(len(files))
+    if manner == "serial":
+        save(np.reshape(report(lambda: list(map(answer, indices))), (-1, 1)))
+        return
+    cv2.setNumThreads(1)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        save(np.reshape(report(lambda: list(pool.map(answer, indices))), (-1, 1)))
+
+
 def sift(size: str) -> None:
     """On one thread, from decoded grey images."""
     import cv2

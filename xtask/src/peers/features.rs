@@ -17,17 +17,10 @@ use crate::machine::best_time;
 const NETWORK_IMAGES: usize = 16;
 const RESNET: &str = "resnet18.a1_in1k";
 
-fn list(scratch: &Scratch, files: &[PathBuf]) -> Result<()> {
-    Ok(std::fs::write(
-        scratch.path("files.txt"),
-        files.iter().map(|file| format!("{}\n", file.display())).collect::<String>(),
-    )?)
-}
-
 pub fn against_peers(scratch: &Scratch) -> Result<TextTable> {
     let files: Vec<PathBuf> =
         (0..scratch.london.records().len()).filter_map(|row| scratch.london.image_path(row)).collect();
-    let pictures = files[..64].iter().map(|file| Image::open(file)).collect::<Result<Vec<_>, _>>()?;
+    let pictures = files[..64].iter().map(Image::open).collect::<Result<Vec<_>, _>>()?;
     let mut table = race_table("Features");
 
     let photos: Vec<PathBuf> = (0..8).map(|index| scratch.path(&format!("photo{index}.jpg"))).collect();
@@ -39,7 +32,7 @@ pub fn against_peers(scratch: &Scratch) -> Result<TextTable> {
         (format!("pixels of {} small JPEGs", files.len()), &files),
         ("pixels of 8 JPEGs of 12 megapixels".into(), &photos),
     ] {
-        list(scratch, files)?;
+        scratch.list_files(files)?;
         let (input, pixels) = (
             Input::images(Listing::open(files)?),
             FeatureChoice { names: Some("pixels".into()), ..FeatureChoice::default() },
@@ -84,7 +77,7 @@ pub fn against_peers(scratch: &Scratch) -> Result<TextTable> {
         scratch.require_aligned(Rows::new(&describe(), 128), 0.98)?;
     }
 
-    list(scratch, &files[..NETWORK_IMAGES])?;
+    scratch.list_files(&files[..NETWORK_IMAGES])?;
     for (name, names) in [
         ("dinov2", "dinov2".to_owned()),
         (RESNET, format!("onnx:{}", scratch.path(&format!("{RESNET}.onnx")).display())),

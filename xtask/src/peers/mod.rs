@@ -1,6 +1,7 @@
 //! `cargo xtask bench-peers`: crosspose and its peers in turn on the same inputs, with their answers compared.
 
 mod commands;
+mod faces;
 mod features;
 mod fitting;
 mod large_gallery;
@@ -18,11 +19,12 @@ use self::scratch::Scratch;
 
 type Group = fn(&Scratch) -> Result<TextTable>;
 
-const GROUPS: [(&str, Group); 8] = [
+const GROUPS: [(&str, Group); 9] = [
     ("search", searching::in_memory),
     ("identify", searching::whole_process),
     ("fit", fitting::against_peers),
     ("features", features::against_peers),
+    ("faces", faces::against_opencv),
     ("python", python::against_rust),
     ("methods", commands::methods),
     ("commands", commands::commands),
@@ -31,10 +33,10 @@ const GROUPS: [(&str, Group); 8] = [
 
 #[derive(Args)]
 pub struct BenchPeers {
-    /// Run only these of search, identify, fit, features, python, methods, commands and gallery
+    /// Run only these of search, identify, fit, features, faces, python, methods, commands and gallery
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
-    /// A folder that holds london/manifest.csv, for real images and templates
+    /// A folder that holds london/manifest.csv and groups/, for real images and templates
     #[arg(long, value_name = "DIR", env = "CROSSPOSE_DATA")]
     data: PathBuf,
     /// A Python that has the peers already [default: one installed in target/peers]

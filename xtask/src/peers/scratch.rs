@@ -20,6 +20,8 @@ pub struct Scratch {
     python: PathBuf,
     /// The command line, built beside this program.
     crosspose: PathBuf,
+    /// The folder of real data.
+    pub data: PathBuf,
     pub london: Listing,
 }
 
@@ -44,7 +46,8 @@ impl Scratch {
         finish(Command::new(env!("CARGO")).args(["build", "--release"]).current_dir(crate::workspace()))?;
         let (python, crosspose) =
             (std::path::absolute(python.unwrap_or(own))?, std::env::current_exe()?.with_file_name("crosspose"));
-        Ok(Self { folder: tempfile::tempdir_in(crosspose.with_file_name(""))?, python, crosspose, london })
+        let data = std::path::absolute(data)?;
+        Ok(Self { folder: tempfile::tempdir_in(crosspose.with_file_name(""))?, python, crosspose, data, london })
     }
 
     /// Builds this checkout's Python package, and installs it beside the peers.
@@ -59,6 +62,12 @@ impl Scratch {
 
     pub fn save(&self, name: &str, rows: Rows<'_>) -> Result<()> {
         Ok(write_npy(rows.values(), rows.width(), BufWriter::new(std::fs::File::create(self.path(name))?))?)
+    }
+
+    /// Names the image files that the next cases read.
+    pub fn list_files(&self, files: &[PathBuf]) -> Result<()> {
+        let lines: String = files.iter().map(|file| format!("{}\n", file.display())).collect();
+        Ok(std::fs::write(self.path("files.txt"), lines)?)
     }
 
     fn script(&self) -> PathBuf {
