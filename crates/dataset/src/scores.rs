@@ -202,7 +202,12 @@ fn header_by_position(text: &str, options: &ReadOptions) -> Option<Header> {
     let delimiter = delimiters.max_by_key(count)?;
     let leading = leading(delimiter);
     let width = leading.iter().rfind(|row| is_comparison(row))?.filled_len();
-    let mut first = leading.iter().position(|row| is_comparison(row) && row.filled_len() == width)?;
+    // A row that starts with a label is data, even if it is damaged.
+    let starts_data = |row: &Row| {
+        (is_comparison(row) && row.filled_len() == width)
+            || (width == 2 && row.len() == 2 && matches!(row.cell(0), "1" | "0" | "-1"))
+    };
+    let mut first = leading.iter().position(starts_data)?;
     let is_numbering = is_column_numbers(&leading[first].cells().collect::<Vec<_>>());
     if is_numbering && delimiter != b' ' && first + 1 < leading.len() {
         first += 1;

@@ -100,7 +100,7 @@ fn exported_scores_import_to_the_same_figures_and_names_stay_text() {
     assert!(["auc", "eer", "tar_at_far"].iter().all(|key| own[key] == labelled[key]) && labelled["rank1"].is_null());
     assert!(partial["rank1"].is_null() && partial["auc"].is_f64());
     desk.fails("evaluate set.csv --method adpr --scores out --import-scores out/adpr.csv", &["written over"]);
-    desk.write("bad.txt", "1 0.5\n-1 nan\n");
+    desk.write("bad.txt", "1 0.5\n-1 inf\n");
     desk.fails("evaluate --import-scores bad.txt", &["bad.txt, row 2"]);
 }
 

@@ -51,6 +51,7 @@ fn scores_that_run_the_other_way_and_unknown_headings_need_an_option() {
     assert_error(scores(headed, &ReadOptions::default()), "`columns`");
     assert_eq!(scores(headed, &stating(&["mate=same", "cost=distance"])), Ok(EXPECTED.into()));
     assert_error(scores("1 2.5\n2 0.5\n", &ReadOptions::default()), "row 2: label is \"2\"");
+    assert_error(scores("1 2.5x\n1 2.5\n-1 0.5\n", &ReadOptions::default()), "row 1");
     assert_error(scores("1 2.5\n-1\n", &ReadOptions::default()), "row 2");
     assert_error(scores("1 2.5\n-1 inf\n", &ReadOptions::default()), "row 2");
 }
