@@ -29,8 +29,8 @@ fn fold_scores(desk: &Desk, file: &str, fold: &str) -> Vec<String> {
 fn each_folds_threshold_comes_from_the_other_folds_with_no_identities_given() {
     let desk = Desk::new();
     // Squared distances of 1 and 9 in the first fold, and of 16 and 36 in the second. The thresholds are then 26 and 5.
-    let places = [0, 1, 0, 3, 0, 4, 0, 6];
-    let rows: String = places.iter().enumerate().map(|(row, _)| format!("{row}.png\n")).collect();
+    let places = [2, 3, 2, 5, 2, 6, 2, 8];
+    let rows: String = (0..places.len()).map(|row| format!("{row}.png\n")).collect();
     desk.write("set.csv", format!("path\n{rows}"));
     desk.write("x.txt", places.map(|place| format!("{place} 1\n")).concat());
     let list = "a,b,same,fold\n0.png,1.png,1,x\n2.png,3.png,0,x\n4.png,5.png,1,y\n6.png,7.png,0,y\n";

@@ -79,7 +79,6 @@ impl<'a> PairFolds<'a> {
                 let is_validating = overlap_with(&validation);
                 train.retain(|&row| !is_validating(row));
             }
-            drop(is_tested);
             Fold { test, others, validation, train }
         };
         let folds = (0..numbers.len()).map(fold).collect();
