@@ -110,7 +110,8 @@ impl Grid {
         };
         let lines: Vec<_> = self.rows.iter().map(line).filter(|line| !line.1.is_empty()).collect();
         let ys = || lines.iter().flat_map(|line| &line.1).map(|point| point.1);
-        let (low, high) = (ys().reduce(f64::min)?, ys().reduce(f64::max)?);
+        let low = ys().reduce(f64::min)?;
+        let high = ys().reduce(f64::max)?;
         let y = match self.unit {
             Unit::Percent => Axis::linear("rank-1 (%)", (low / 10.0).floor() * 10.0, (high / 10.0).ceil() * 10.0),
             Unit::Count => Axis::log("values", low, high),

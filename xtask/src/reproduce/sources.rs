@@ -53,7 +53,8 @@ impl Sources {
         for path in data.into_iter().chain(slots.iter().map(|slot| slot.file.as_path())) {
             ensure!(path.exists(), "{}: there is no such file or folder", path.display());
         }
-        let (data, out) = (data.map(std::path::absolute).transpose()?, std::path::absolute(out)?);
+        let data = data.map(std::path::absolute).transpose()?;
+        let out = std::path::absolute(out)?;
         Ok(Self { rendered: false, data, out, coil20_url: coil20_url.into(), coil20: OnceCell::new(), slots })
     }
 
@@ -141,8 +142,8 @@ impl Sources {
         records: &[Record],
         stand_in: &str,
     ) -> Result<Found<(Input<'static>, FeatureChoice)>> {
-        let (listing, manifest) =
-            (Listing::from_records(Path::new(""), records.to_vec()), self.out.join(format!("{slot}.csv")));
+        let listing = Listing::from_records(Path::new(""), records.to_vec());
+        let manifest = self.out.join(format!("{slot}.csv"));
         std::fs::create_dir_all(&self.out)?;
         write_manifest(records, std::fs::File::create(&manifest)?)?;
         let mut file = self.slots.iter().find(|given| given.name == slot).map(|given| given.file.clone());

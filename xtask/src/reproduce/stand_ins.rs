@@ -41,7 +41,8 @@ fn coil20(root: &Path, object: u64, head: &Head) -> Result<()> {
 
 fn multipie(root: &Path, subject: u64, head: &Head) -> Result<()> {
     for (index, camera) in CAMERAS.iter().enumerate().take(10).skip(3) {
-        let (yaw, stem) = (15.0 * index as f32 - 90.0, format!("{subject:03}_01_01_{camera}"));
+        let yaw = 15.0 * index as f32 - 90.0;
+        let stem = format!("{subject:03}_01_01_{camera}");
         let folder = format!("session01/multiview/{subject:03}/01/{}_{}", &camera[..2], &camera[2..]);
         for light in [0, 6, 7, 19] {
             shot(yaw, light, 60)
@@ -57,8 +58,8 @@ fn multipie(root: &Path, subject: u64, head: &Head) -> Result<()> {
 fn scface(root: &Path, subject: u64, head: &Head) -> Result<()> {
     let mut views = vec![("mugshot_frontal_cropped_all".to_owned(), format!("{subject:03}_frontal"), shot(0.0, 0, 96))];
     for (camera, distance) in (1..=5u32).flat_map(|camera| (1..=3).map(move |distance| (camera, distance))) {
-        let (folder, yaw) =
-            (format!("surveillance_cameras_distance_{distance}/cam_{camera}"), 8.0 * camera as f32 - 20.0);
+        let folder = format!("surveillance_cameras_distance_{distance}/cam_{camera}");
+        let yaw = 8.0 * camera as f32 - 20.0;
         views.push((
             folder,
             format!("{subject:03}_cam{camera}_{distance}"),

@@ -42,8 +42,8 @@ impl<'a> PairTrials<'a> {
         let failures = self.folds.pairs.len() - self.folds.pairs.iter().filter(is_acquired).count();
         if failures > 0 {
             notes.push(format!(
-                "{failures} pairs have a picture that is broken or has no clear face. All count as errors in the accuracy. \
-                 In the other rates the genuine ones are rejected, and the impostor ones are left out."
+                "In {failures} of the pairs, a picture is broken or has no clear face. Such a pair is an error in the accuracy. \
+                 In the other rates a genuine one is rejected, and an impostor one is left out."
             ));
         }
         notes

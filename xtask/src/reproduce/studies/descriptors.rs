@@ -59,8 +59,8 @@ pub fn figure2(sources: &Sources, section: &mut Section) -> Result<()> {
         }
     }
     let grid = |title, unit| Grid { unit, ..Grid::new(title, "Subspaces", SUBSPACES).drawn_over(AXIS) };
-    let (mut sizes, mut times) =
-        (grid("b. Values in a descriptor", Unit::Count), grid("c. Microseconds to match", Unit::Microseconds));
+    let mut sizes = grid("b. Values in a descriptor", Unit::Count);
+    let mut times = grid("c. Microseconds to match", Unit::Microseconds);
     let at_six = |value| SUBSPACES.map(|subspaces| if subspaces == 6 { value } else { BLANK });
     for ((name, size, time), paper) in
         measured.iter().zip([[371_520.0, 15e6], [BLANK; 2], [11_520.0, 0.54e6], [BLANK; 2]])

@@ -57,7 +57,8 @@ struct Faces {
 impl Faces {
     fn load(sources: &Sources, section: &mut Section, choose: impl Fn(Vec<Shot>) -> Vec<Shot>) -> Result<Option<Self>> {
         let Some(root) = section.needs(sources.multipie()) else { return Ok(None) };
-        let (mut by_count, mut heights) = (HashMap::<usize, Vec<Shot>>::new(), Vec::new());
+        let mut by_count = HashMap::<usize, Vec<Shot>>::new();
+        let mut heights = Vec::new();
         for shot in multipie::read(&root)?.into_iter().filter(|shot| degrees(&shot.record).abs() <= 45.0) {
             if let Some(points) = shot
                 .record
@@ -79,7 +80,8 @@ impl Faces {
             return Ok(None);
         };
         // Landmarks span about three quarters of a face crop's height.
-        let (shots, crop) = (choose(shots), heights.iter().sum::<f64>() / heights.len() as f64 / 0.75);
+        let shots = choose(shots);
+        let crop = heights.iter().sum::<f64>() / heights.len() as f64 / 0.75;
         Ok(Some(Self {
             records: shots.iter().map(|shot| shot.record.clone()).collect(),
             shots,
@@ -101,7 +103,8 @@ impl Faces {
 
     /// One for each illumination of the gallery.
     fn protocols(&self, train_on_all_poses: bool) -> Vec<Protocol> {
-        let (trains, pose) = (first_identities(&self.records, 100.0 / 337.0), |row: usize| degrees(&self.records[row]));
+        let trains = first_identities(&self.records, 100.0 / 337.0);
+        let pose = |row: usize| degrees(&self.records[row]);
         let declare = |light| {
             let gallery = |row: usize| !trains[row] && pose(row) == 0.0 && self.shots[row].illumination == light;
             protocol(
@@ -140,7 +143,9 @@ pub fn table1(sources: &Sources, section: &mut Section) -> Result<()> {
             })
             .transpose()
     };
-    let (three_poses, five_poses, fcprf) = (open("sift", false)?, open("sift", true)?, open("fcprf", true)?);
+    let three_poses = open("sift", false)?;
+    let five_poses = open("sift", true)?;
+    let fcprf = open("fcprf", true)?;
     let mut table = Grid::new("Rank-1 (%) by the probes' camera", "Method", CAMERAS);
     for (method, names, paper) in TABLE_1 {
         let (name, trial) = match method {
@@ -159,12 +164,12 @@ pub fn table5(sources: &Sources, section: &mut Section) -> Result<()> {
         "Table 1's protocol with VGG-Face's fc6 layer from `--use vgg=FILE`, at low (LR) and high (HR) probe resolution. \
          A network serves both. With vectors, `--use vgg-lr=FILE` gives those whose non-frontal images were shrunk.",
     );
-    let (faces, mut table) =
-        (Faces::for_adpr(sources, section)?, Grid::new("Rank-1 (%) by the probes' camera", "Method", CAMERAS));
+    let faces = Faces::for_adpr(sources, section)?;
+    let mut table = Grid::new("Rank-1 (%) by the probes' camera", "Method", CAMERAS);
     for (resolution, paper) in TABLE_5 {
         let mut supplied = faces.as_ref().map(|faces| sources.fill("vgg", &faces.records, "pixels")).transpose()?;
-        let (is_low, is_network) =
-            (resolution == "HR-LR", supplied.iter().flatten().any(|(_, choice)| choice.names.is_some()));
+        let is_low = resolution == "HR-LR";
+        let is_network = supplied.iter().flatten().any(|(_, choice)| choice.names.is_some());
         if is_low && !is_network {
             supplied = faces.as_ref().map(|faces| sources.fill("vgg-lr", &faces.records, "fcprf")).transpose()?;
         }
@@ -228,10 +233,8 @@ pub fn aam(sources: &Sources, section: &mut Section) -> Result<()> {
         });
         shots
     })?;
-    let (set, features) = (
-        faces.map(|faces| (first_identities(&faces.records, 231.0 / 337.0), images(faces.records))),
-        aligned(features("pixels")),
-    );
+    let set = faces.map(|faces| (first_identities(&faces.records, 231.0 / 337.0), images(faces.records)));
+    let features = aligned(features("pixels"));
     pose_pairs::tables(
         section,
         set.as_ref().map(|(trains, input)| PosePairs { input, features: &features, trains }).as_ref(),

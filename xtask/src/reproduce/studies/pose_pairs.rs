@@ -27,13 +27,14 @@ pub struct Published {
 pub struct PosePairs<'a> {
     pub input: &'a Input<'a>,
     pub features: &'a FeatureChoice,
-    /// For each record.
+    /// For each record, whether it trains.
     pub trains: &'a [bool],
 }
 
 /// Rank-1 in percent, gallery pose by probe pose, row after row. NaN where there are no probes or no model.
 type Matrix = Vec<f64>;
 
+/// A trial with a protocol for each pair of poses.
 struct Measured<'a> {
     pairs: &'a PosePairs<'a>,
     poses: &'a [f64],
@@ -44,13 +45,15 @@ struct Measured<'a> {
 
 impl<'a> Measured<'a> {
     fn new(pairs: &'a PosePairs<'a>, poses: &'a [f64]) -> Result<Self> {
-        let (records, trains) = (pairs.input.listing.records(), pairs.trains);
+        let records = pairs.input.listing.records();
+        let trains = pairs.trains;
         let mut seen = HashSet::new();
         let is_first: Vec<bool> =
             records.iter().map(|record| seen.insert((&record.identity, degrees(record).to_bits()))).collect();
         let declare = |cell: usize| {
-            let (gallery, probe, pose) =
-                (poses[cell / poses.len()], poses[cell % poses.len()], |row: usize| degrees(&records[row]));
+            let gallery = poses[cell / poses.len()];
+            let probe = poses[cell % poses.len()];
+            let pose = |row: usize| degrees(&records[row]);
             let enrolled = |row: usize| !trains[row] && pose(row) == gallery && is_first[row];
             let train = |row: usize| trains[row] && [gallery, probe].contains(&pose(row));
             (cell, protocol(records.len(), train, enrolled, |row| !trains[row] && pose(row) == probe && !enrolled(row)))
@@ -92,11 +95,11 @@ impl<'a> Measured<'a> {
 
     /// The paper's AAM, which tells probe from gallery. What depends on one pose alone is done once.
     fn aam(&self, params: &Aam) -> Result<Matrix> {
-        let (experiment, records, rows) = (&self.trial.0, self.pairs.input.listing.records(), self.training_rows());
-        let (samples, poses) = (
-            experiment.features(&rows, None)?.rows().to_f64(),
-            rows.iter().map(|&row| degrees(&records[row])).collect::<Vec<_>>(),
-        );
+        let experiment = &self.trial.0;
+        let records = self.pairs.input.listing.records();
+        let rows = self.training_rows();
+        let samples = experiment.features(&rows, None)?.rows().to_f64();
+        let poses = rows.iter().map(|&row| degrees(&records[row])).collect::<Vec<_>>();
         let data =
             TrainingSet::new(samples.as_ref(), rows.iter().map(|&row| &records[row].identity))?.with_poses(&poses)?;
         let prepared = params.prepare(&data, Progress::SILENT)?;
@@ -142,7 +145,9 @@ pub fn tables(
     let with_alpha =
         |alpha| if_present(&measured, |measured| measured.aam(&Aam { alpha, score_alpha: alpha, ..Aam::default() }));
     let method = |method, joint| if_present(&measured, |measured| measured.method(method, joint));
-    let (aam, pls, cdef) = (with_alpha(0.1)?, method(Method::Pls, false)?, method(Method::Cdef, false)?);
+    let aam = with_alpha(0.1)?;
+    let pls = method(Method::Pls, false)?;
+    let cdef = method(Method::Cdef, false)?;
     let row = |matrix: &Matrix, gallery: usize| matrix.chunks(poses.len()).nth(gallery).unwrap_or_default().to_vec();
 
     let mut table1 = Grid::new("AAM's rank-1 (%) for each gallery pose and probe pose", "Gallery", poses);

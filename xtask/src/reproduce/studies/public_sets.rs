@@ -117,12 +117,14 @@ fn adpr_design(sources: &Sources, section: &mut Section, name: &str, probe_poses
     let input = images(sources, section, name)?;
     let open = |names| {
         let Some(input) = &input else { return Ok(None) };
-        let (mut split, pose) = (own_protocol(input)?, |row: &usize| degrees(&input.listing.records()[*row]));
+        let mut split = own_protocol(input)?;
+        let pose = |row: &usize| degrees(&input.listing.records()[*row]);
         split.train.retain(|row| [-90.0, 0.0, 90.0].contains(&pose(row)));
         split.probes.retain(|row| probe_poses.contains(&pose(row)));
         Trial::new(input, vec![split], &features(names), Some(DOWNSCALE)).map(Some)
     };
-    let (sift, mut table) = (open("sift")?, Grid::new("Rank-1 (%) by the probes' pose", "Method", probe_poses));
+    let sift = open("sift")?;
+    let mut table = Grid::new("Rank-1 (%) by the probes' pose", "Method", probe_poses);
     for method in [Nearest, Mds, Kissme, Gma, Mvda, Scdl, Cfdl, ScdlKissme, CfdlKissme, Dpfd, Adpr] {
         table.push(label(method), &if_present(&sift, |trial| trial.by_pose(method, &grid_blocks()))?, &[]);
     }

@@ -73,8 +73,9 @@ pub fn table2(sources: &Sources, section: &mut Section) -> Result<()> {
     let open = |names| {
         set.as_ref().map(|set| Trial::new(&set.input, set.protocols.to_vec(), &features(names), None)).transpose()
     };
-    let (sift, fcprf, mut table) =
-        (open("sift")?, open("fcprf")?, Grid::new("Rank-1 (%)", "Method", ["1 camera", "5 cameras"]));
+    let sift = open("sift")?;
+    let fcprf = open("fcprf")?;
+    let mut table = Grid::new("Rank-1 (%)", "Method", ["1 camera", "5 cameras"]);
     for (method, names, paper) in TABLE_2 {
         let (name, trial) = if names == "sift" { (label(method), &sift) } else { (FCPRF, &fcprf) };
         table.push(name, &if_present(trial, |trial| trial.by_protocol(method, &grid_blocks()))?, &paper);
