@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import posed
 from PIL import Image
 
 import crosspose
+from conftest import posed
 from crosspose import Gallery, Model
 
 WORKSPACE = Path(__file__).parents[3]
@@ -24,7 +24,10 @@ def test_an_answer_unpacks_to_three_fields_and_has_the_commands_status_and_rate(
     gallery = Gallery("a.gallery", width=12)
     gallery.enroll(data.X[2::6], data.y[2::6])
     probes = data._replace(X=np.vstack([data.X[:42], unseen.X[:42]]))
-    answers, printed = gallery.identify(probes.X, far=0.1), cli.json(f"identify a.gallery {cli.write('p', probes)} --far 0.1")
+    answers, printed = (
+        gallery.identify(probes.X, far=0.1),
+        cli.json(f"identify a.gallery {cli.write('p', probes)} --far 0.1"),
+    )
     assert [(a.status, a.identity, a.far) for a in answers] == [(p["status"], p["identity"], p["far"]) for p in printed]
     assert {answer.status for answer in answers} == {"match", "possible", "unknown"}
     probe, identity, matches = copy = pickle.loads(pickle.dumps(answers[2]))

@@ -85,8 +85,9 @@ fn a_killed_learn_leaves_the_old_gallery_or_the_new_one() {
     let start = std::time::Instant::now();
     desk.run("learn g");
     let (mut span, new) = (start.elapsed(), desk.run("identify g probes.csv"));
-    let mut learned = 0;
-    for _ in 0..24 {
+    let mut outcomes = Vec::new();
+    while outcomes.len() < 8 || !(outcomes.contains(&true) && outcomes.contains(&false)) {
+        assert!(outcomes.len() < 40, "{outcomes:?}");
         desk.write("g", &whole);
         let mut child = desk.command("learn g").stdout(Stdio::null()).spawn().unwrap();
         std::thread::sleep(span);
@@ -95,10 +96,9 @@ fn a_killed_learn_leaves_the_old_gallery_or_the_new_one() {
         let found = desk.run("identify g probes.csv");
         assert!((found == old || found == new) && desk.run("gallery check g").starts_with("ok"));
         // The moments close in on the commit, from both sides.
-        learned += usize::from(found == new);
-        span = span.mul_f64(if found == new { 0.9 } else { 1.1 });
+        outcomes.push(found == new);
+        span = span.mul_f64(if found == new { 0.85 } else { 1.15 });
     }
-    assert!(old != new && (1..24).contains(&learned), "{learned}");
 }
 
 #[test]

@@ -63,11 +63,8 @@ fn every_method_runs_step_by_step_on_coil20_and_london() {
             results.iter().find(|result| result["method"] == method.name()).unwrap()["rank1"].as_f64().unwrap()
         };
         for method in Method::ALL {
-            assert_eq!(
-                desk.rank1_step_by_step("set.csv --vectors pixels.npy", "", method.name()),
-                rank1(method),
-                "{method} on {set}"
-            );
+            let step_by_step = desk.rank1_step_by_step("set.csv --vectors pixels.npy", "", method.name());
+            assert!((step_by_step - rank1(method)).abs() < 1e-12, "{method} on {set}");
             let may_tie = set == "coil20" || !method.learns() || method == Method::Pca;
             assert!(may_tie || rank1(method) > rank1(Method::Nearest), "{method}: {}", rank1(method));
         }

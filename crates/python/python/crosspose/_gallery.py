@@ -78,8 +78,8 @@ class Gallery:
     """Enrolled samples, in a file or at a `postgres://` URL. Each change is all or nothing.
 
     One of these creates the gallery if there is none, and must otherwise suit it: `faces=True` for people,
-    `objects=True` for things, `width=` for your own vectors of so many values, or a `model`, which is a `Model`, a fitted
-    estimator or a model file. `options` name files of weights, such as `face_network=`.
+    `objects=True` for things, `width=` for your own vectors of so many values, or a `model`, which is a `Model`, a
+    fitted estimator or a model file. `options` name files of weights, such as `face_network=`.
 
     Threads and forked processes can share one. Identities are text, so one enrolled as 7 is answered as "7".
     """

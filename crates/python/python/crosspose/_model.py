@@ -117,7 +117,13 @@ class Model:
 
 
 def train(
-    samples: Source, identity: Labels = None, *, pose: Labels = None, method: str = "auto", calibrate: bool = True, **options: Any
+    samples: Source,
+    identity: Labels = None,
+    *,
+    pose: Labels = None,
+    method: str = "auto",
+    calibrate: bool = True,
+    **options: Any,
 ) -> Model:
     """Learns a model from a manifest, a folder, images or vectors.
 
@@ -154,9 +160,9 @@ def cluster(
     output: Path | None = None,
     **options: Any,
 ) -> list[dict[str, Any]]:
-    """Sorts unlabelled subjects into identities, and returns each one's `probe`, `box` and `cluster`, which may be None.
+    """Sorts unlabelled subjects into identities, and returns each one's `probe`, `box` and `cluster` or None.
 
-    Images need a `model`, `faces=True` or `objects=True`. With `output`, a manifest that `enroll` takes is written there.
+    Images need a `model`, `faces=True` or `objects=True`. `output` names a manifest to write, which `enroll` takes.
     """
     given, native = gather(samples, options), None if model is None else model._native
     found = run(lambda task: _native.cluster(task, given, native, (faces, objects), threshold, output), options)
