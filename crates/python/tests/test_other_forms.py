@@ -26,4 +26,4 @@ def test_a_column_of_arrays_is_a_row_for_each_sample():
     column = pd.Series(list(X), index=range(5, 17))
     expected = crosspose.KISSME().fit(X, y).transform(X)
     np.testing.assert_array_equal(crosspose.KISSME().fit(column, y).transform(column), expected)
-    assert crosspose.train(column, y, method="kissme").distances(column, X).shape == (12, 12)
+    assert crosspose.train(column, y, method="kissme", closed_set=True).distances(column, X).shape == (12, 12)
