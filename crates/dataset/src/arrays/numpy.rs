@@ -12,6 +12,9 @@ use super::element::{Element, Number};
 /// NumPy itself refuses headers above 10,000 bytes.
 const MAX_HEADER_BYTES: u32 = 1 << 16;
 
+/// The time to parse a header grows exponentially with its depth. An array of records has a depth of 4.
+const MAX_NESTING: usize = 6;
+
 /// The most bytes in one label.
 const MAX_TEXT_BYTES: usize = 1 << 14;
 
@@ -91,16 +94,42 @@ impl Container for Npz {
 
 fn read_header(source: &mut dyn Read) -> Parsed<NpyHeader> {
     let damaged = |error: io::Error| format!("this is not a whole .npy file ({error})");
-    let mut start = [0; 12];
-    source.read_exact(&mut start).map_err(damaged)?;
-    // From version 2 the header's length has four bytes, and the parser would allocate whatever they say.
-    if start.starts_with(b"\x93NUMPY")
-        && start[6] > 1
-        && u32::from_le_bytes([start[8], start[9], start[10], start[11]]) > MAX_HEADER_BYTES
-    {
+    let mut header = vec![0; 12];
+    source.read_exact(&mut header).map_err(damaged)?;
+    // After the signature and the version comes the length of the text: in two bytes, or from version 2 in four.
+    let (text_start, length) = match header[..] {
+        [0x93, b'N', b'U', b'M', b'P', b'Y', 1, _, a, b, ..] => (10, u32::from_le_bytes([a, b, 0, 0])),
+        [0x93, b'N', b'U', b'M', b'P', b'Y', _, _, a, b, c, d] => (12, u32::from_le_bytes([a, b, c, d])),
+        _ => return Err("this is not a whole .npy file".into()),
+    };
+    if length > MAX_HEADER_BYTES {
         return Err(format!("its header claims more than the limit of {MAX_HEADER_BYTES} bytes"));
     }
-    NpyHeader::from_reader(start.chain(source)).map_err(damaged)
+    header.resize(header.len().max(text_start + length as usize), 0);
+    source.read_exact(&mut header[12..]).map_err(damaged)?;
+    if nesting(&header[text_start..]) > MAX_NESTING {
+        return Err(format!("its header nests brackets deeper than the limit of {MAX_NESTING}"));
+    }
+    NpyHeader::from_reader(&header[..]).map_err(damaged)
+}
+
+/// The greatest depth of brackets in a Python literal, outside its strings.
+fn nesting(literal: &[u8]) -> usize {
+    let (mut depth, mut deepest) = (0usize, 0);
+    let mut quote = None;
+    let mut bytes = literal.iter();
+    while let Some(&byte) = bytes.next() {
+        match (quote, byte) {
+            (Some(_), b'\\') => _ = bytes.next(),
+            (Some(open), _) if open == byte => quote = None,
+            (None, b'\'' | b'"') => quote = Some(byte),
+            (None, b'(' | b'[' | b'{') => depth += 1,
+            (None, b')' | b']' | b'}') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 fn describe(name: &str, header: &NpyHeader) -> Entry {

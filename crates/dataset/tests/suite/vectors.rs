@@ -102,6 +102,7 @@ fn a_huge_claim_is_refused_by_the_limit() {
     assert_error(read("a.npy", header("3, 4294967296, 4294967296"), three), "above the limit");
     assert_error(read("a.npy", header("3, 1048577"), three), "above the limit of 1048576");
     assert_error(read("a.npy", header("3, 1048576"), three), "cut short");
+    assert_error(read("a.npy", header(&"[".repeat(40)), three), "nests brackets");
     let many = |file: &Path| VectorFile::read(file, 2049, &ReadOptions::default());
     assert_error(read("a.npy", header("2049, 1048576"), many), "above the limit of 2147483648");
     assert_error(crosspose_dataset::require_memory("a".as_ref(), 1 << 50), "MB of memory");

@@ -27,6 +27,16 @@ fn decode_as_it_is(bytes: &[u8], min_side: usize) -> Result<(DynamicImage, u32),
     let is_grey = decoder.jpeg_color_space() == ColorSpace::Grayscale;
     check_size(width, height, if is_grey { ColorType::L8 } else { ColorType::Rgb8 })?;
 
+    // The library panics on inks that are sampled more finely than the first, or at other ratios than 1 and 2.
+    if let inks @ [first, _, _, _] = &decoder.header().components[..] {
+        let (across, down) = (first.horizontal_sampling, first.vertical_sampling);
+        if across.max(down) > 2
+            || inks.iter().any(|ink| ink.horizontal_sampling > across || ink.vertical_sampling > down)
+        {
+            return Err(DecodeError::Unsupported("this JPEG's inks are subsampled in no usual way".into()));
+        }
+    }
+
     let reduction = [8, 4, 2].into_iter().find(|&factor| width.max(height) / factor as usize >= min_side).unwrap_or(1);
     decoder.set_scale(ScalingFactor::try_new(1, reduction).map_err(classify)?);
     let decoded = decoder.decode_image().map_err(classify)?;

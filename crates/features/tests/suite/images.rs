@@ -103,6 +103,20 @@ fn a_jpeg_needs_all_its_pixels_and_no_end_marker() {
 }
 
 #[test]
+fn no_subsampling_of_inks_makes_a_jpeg_panic() {
+    let whole = std::fs::read(fixture("cmyk.jpg")).unwrap();
+    let frame = whole.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
+    for ink in 0..4 {
+        for sampling in [0x12, 0x21, 0x22, 0x13, 0x31, 0x41] {
+            let mut bytes = whole.clone();
+            bytes[frame + 11 + 3 * ink] = sampling;
+            let is_refused = open(&bytes).is_err_and(|message| message.contains("subsampled in no usual way"));
+            assert_eq!(is_refused, ink > 0 || [0x13, 0x31, 0x41].contains(&sampling), "{ink} {sampling:x}");
+        }
+    }
+}
+
+#[test]
 fn a_jpeg_is_reduced_as_far_as_its_longer_side_allows() {
     let reduced = |name: &str, min_side| Image::open_reduced(fixture(name), min_side).unwrap();
     let sizes =
