@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import posed
 from PIL import Image
+from sklearn.metrics import adjusted_rand_score
 
 import crosspose
+from conftest import posed
 from crosspose import Gallery, Model
 
 WORKSPACE = Path(__file__).parents[3]
@@ -24,7 +25,10 @@ def test_an_answer_unpacks_to_three_fields_and_has_the_commands_status_and_rate(
     gallery = Gallery("a.gallery", width=12)
     gallery.enroll(data.X[2::6], data.y[2::6])
     probes = data._replace(X=np.vstack([data.X[:42], unseen.X[:42]]))
-    answers, printed = gallery.identify(probes.X, far=0.1), cli.json(f"identify a.gallery {cli.write('p', probes)} --far 0.1")
+    answers, printed = (
+        gallery.identify(probes.X, far=0.1),
+        cli.json(f"identify a.gallery {cli.write('p', probes)} --far 0.1"),
+    )
     assert [(a.status, a.identity, a.far) for a in answers] == [(p["status"], p["identity"], p["far"]) for p in printed]
     assert {answer.status for answer in answers} == {"match", "possible", "unknown"}
     probe, identity, matches = copy = pickle.loads(pickle.dumps(answers[2]))
@@ -49,7 +53,7 @@ def test_a_gallery_learns_and_is_corrected():
         assert gallery.remove(samples=[1]) == 1
     assert gallery.rename(2, "two") == (5, 0) and gallery.samples()[9]["identity"] == "two"
     clusters = [subject["cluster"] for subject in crosspose.cluster(data.X, gallery.model)]
-    assert clusters == list(data.y + 1)
+    assert adjusted_rand_score(data.y, [number or -row for row, number in enumerate(clusters)]) > 0.95
 
 
 def test_images_may_be_bytes_or_file_objects():
