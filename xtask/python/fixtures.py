@@ -132,7 +132,7 @@ def protocols() -> None:
     distances = np.round(16 * random.normal(4 - 1.5 * same)) / 16
     accuracies = []
     for fold in range(10):
-        truth, others = (np.delete(values, fold, 0).ravel() for values in (same, distances))
+        truth, others = np.delete(same, fold, 0).ravel(), np.delete(distances, fold, 0).ravel()
         far, tar, scores = roc_curve(truth, -others, drop_intermediate=False)
         best = np.round(tar * truth.sum() - far * (~truth).sum()).argmax()
         accuracies.append(accuracy_score(same[fold], distances[fold] <= -scores[best : best + 2].mean()))
