@@ -68,6 +68,13 @@ def our_search() -> None:
     save(report(partial(crosspose.Index(np.load("gallery.npy")).search, np.load("probes.npy"), 10))[0])
 
 
+def our_gallery() -> None:
+    import crosspose
+
+    (answer,) = report(partial(crosspose.Gallery("open.gallery").identify, np.load("probes.npy"), top=10))
+    save(np.array([[match.distance for match in answer.matches]]))
+
+
 def write_index() -> None:
     import faiss
 
@@ -80,10 +87,14 @@ def read_and_search() -> None:
     save(faiss.read_index("gallery.faiss").search(np.load("probes.npy"), 10)[0])
 
 
-def process(*command: str) -> None:
+def process_once(*command: str) -> None:
+    process(*command, budget=0)
+
+
+def process(*command: str, budget: float = BUDGET_SECONDS) -> None:
     """The best of a few runs of a whole command, and its peak memory in MB."""
     start, best = time.perf_counter(), float("inf")
-    while time.perf_counter() - start < BUDGET_SECONDS:
+    while best == float("inf") or time.perf_counter() - start < budget:
         Path("scratch.gallery").unlink(missing_ok=True)
         before = time.perf_counter()
         with open("stdout.txt", "wb") as out:

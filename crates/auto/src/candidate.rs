@@ -58,7 +58,7 @@ pub(crate) enum Statistics {
     /// For the plain cosine, a sample of the descriptors.
     Sample(Vectors),
     /// For a learned metric, its coordinates and the covariances in them.
-    Decomposed(Basis, Covariances),
+    Decomposed(Box<Basis>, Covariances),
 }
 
 impl Candidate {
@@ -78,7 +78,7 @@ impl Candidate {
         let covariances = Covariances::new(identities, basis.spanned, |range| {
             basis.spanned_coordinates(descriptors(&range.collect::<Vec<_>>())?.rows())
         })?;
-        Ok(Some(Statistics::Decomposed(basis.completed(dimension), covariances)))
+        Ok(Some(Statistics::Decomposed(basis.completed(dimension).into(), covariances)))
     }
 
     /// The descriptors of some `rows` of `features`.
@@ -108,7 +108,7 @@ impl Statistics {
                 let whitening = covariances.whitening(regularisation.ridge)?;
                 let rotation = covariances.rotate(identity(&basis).as_ref());
                 let whitened = whitening.apply(rotation.as_ref(), regularisation.emphasis);
-                (whitening.reduce(whitened.as_ref(), width)?, basis)
+                (whitening.reduce(whitened.as_ref(), width)?, *basis)
             }
         };
         Channel::new(descriptor, basis, map.as_ref())

@@ -35,7 +35,7 @@ pub fn detect(input: &Input, job: &Job<'_>) -> Result<Vec<Detection>> {
     input.require_images(&rows, job)?;
     let detector = Detector::load(&job.weights, &download_progress(job.progress))?;
     let mut detections = Vec::new();
-    let find = |row| Ok(detector.detect(input.image(row, None)?.as_ref())?);
+    let find = |row| Ok(detector.detect(input.image(row)?.as_ref())?);
     for_each_image(input, &rows, job, find, |row, faces: Vec<Face>| {
         detections.extend(faces.iter().map(|face| Detection {
             probe: input.listing.name(row),

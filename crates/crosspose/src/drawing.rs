@@ -76,7 +76,7 @@ pub fn draw(input: &Input, annotations: &[Annotation], folder: &Path, job: &Job<
     let rows: Vec<usize> = photos.iter().map(|(row, ..)| *row).collect();
     let write = |row| {
         let (_, file, annotations) = &photos[rows.partition_point(|&earlier| earlier < row)];
-        let mut photo = input.image(row, None)?.to_rgb8();
+        let mut photo = input.image(row)?.to_rgb8();
         annotations.iter().for_each(|annotation| annotation.draw(&mut photo));
         let encode =
             |out: &mut dyn std::io::Write| JpegEncoder::new_with_quality(out, JPEG_QUALITY).encode_image(&photo);

@@ -197,7 +197,7 @@ struct Extraction<'a> {
 
 impl Extraction<'_> {
     fn subjects(&self) -> Result<Vec<(Vec<f32>, Observation)>> {
-        let image = self.input.image(self.row, Some(self.extractor))?;
+        let image = self.input.image(self.row)?;
         let bounds = self.input.listing.records()[self.row].crop_in_pixels(image.size());
         let Some(faces) = self.faces(&image, bounds)? else {
             let landmarks = self.landmarks(&image)?;

@@ -153,7 +153,7 @@ impl FeatureChoice {
 fn shapes(input: &Input, rows: &[usize], job: &Job<'_>) -> Result<Vec<Vec<Point>>> {
     let mut shapes = Vec::new();
     for &row in rows {
-        match input.landmarks(row, || Ok(input.image(row, None)?.size())) {
+        match input.landmarks(row, || Ok(input.image(row)?.size())) {
             Ok(shape) => shapes.extend(shape),
             // It is reported, and skipped, when its image is read.
             Err(_) if job.skip_broken.is_some() => {}

@@ -7,7 +7,7 @@ use crosspose_core::{CowRows, Rows};
 use crosspose_dataset::{
     Listing, PoseNames, ReadOptions, Record, VectorFile, is_vector_file, landmarks_to_pixels, read_landmarks,
 };
-use crosspose_features::{Extractor, Image, Point};
+use crosspose_features::{Image, Point};
 
 use crate::error::{Error, Result};
 use crate::job::Job;
@@ -132,13 +132,13 @@ impl<'a> Input<'a> {
         (0..self.listing.records().len()).collect()
     }
 
-    /// A sample's whole image. A file is read in the way that suits `extractor`, if one is given.
-    pub(crate) fn image(&self, row: usize, extractor: Option<&Extractor>) -> Result<Cow<'a, Image>> {
+    /// A sample's whole image.
+    pub(crate) fn image(&self, row: usize) -> Result<Cow<'a, Image>> {
         if let Origin::Memory(images) = self.origin {
             return images.image(row);
         }
         let file = self.listing.image_path(row).ok_or(Error::NoImage)?;
-        Ok(Cow::Owned(extractor.map_or_else(|| Image::open(&file), |extractor| extractor.open_image(&file))?))
+        Ok(Cow::Owned(Image::open(file)?))
     }
 
     /// A sample's landmarks in pixels, if it has any. `image_size` is called only if they are shares of that.

@@ -26,7 +26,9 @@ const SAME_IDENTITY_GAPS: f64 = 4.0;
 /// narrower law than this, but relatives in one snapshot come near it.
 const FACE_PRIOR: Gaussian = Gaussian { mean: 0.06, deviation: 0.135 };
 /// The number of identities that [`FACE_PRIOR`] is worth.
-const FACE_PRIOR_WEIGHT: f64 = 10.0;
+const FACE_PRIOR_WEIGHT: f64 = 20.0;
+/// From this many impostors for each face, the nearest of them say something of the tail.
+const MIN_IMPOSTORS_FOR_TAIL: usize = 10;
 
 /// The score by which a probe's nearest identity is judged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -205,7 +207,7 @@ fn cosine_law(Searches { references, of_references, of_strangers }: Searches) ->
     let mut highest: Vec<f64> = references.nearest(&searches).iter().map(|nearest| cosine(nearest.distance)).collect();
     highest.sort_by(f64::total_cmp);
     let impostors = cosines.len() / searches.len();
-    if impostors as f64 >= FACE_PRIOR_WEIGHT {
+    if impostors >= MIN_IMPOSTORS_FOR_TAIL {
         let by_highest = (highest[highest.len() / 2] - measured.mean) / Gaussian::median_maximum(impostors);
         measured.deviation = measured.deviation.max(by_highest);
     }

@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::ops::ControlFlow;
-use std::path::Path;
 
 use crosspose_nn::{Progress, Weights};
 
@@ -72,11 +71,6 @@ impl Extractor {
     /// The number of values for a sample.
     pub fn width(&self) -> usize {
         self.groups().iter().flatten().map(|group| group.length).sum()
-    }
-
-    /// Reads an image file in the way that is fastest for this recipe.
-    pub fn open_image(&self, file: impl AsRef<Path>) -> Result<Image> {
-        Image::open(file)
     }
 
     /// One sample's features. If the recipe has a detector and the subject has no face yet, the face is the one that

@@ -83,3 +83,15 @@ pub fn commands(scratch: &Scratch) -> Result<TextTable> {
         measured
     })
 }
+
+pub fn upkeep(scratch: &Scratch) -> Result<TextTable> {
+    table("Command", &["cluster", "gallery audit", "learn"].map(String::from), [1005, 10_005, 100_005], |rows| {
+        write_set(scratch, rows, false)?;
+        scratch.prepare("enroll all.gallery set.csv --vectors set.npy")?;
+        let cluster = scratch.command("cluster set.csv --vectors set.npy")?;
+        let audit = scratch.command("gallery audit all.gallery")?;
+        let learn = scratch.command_once("learn all.gallery")?;
+        std::fs::remove_file(scratch.path("all.gallery"))?;
+        Ok(vec![cluster, audit, learn])
+    })
+}

@@ -19,8 +19,9 @@ use self::scratch::Scratch;
 
 type Group = fn(&Scratch) -> Result<TextTable>;
 
-const GROUPS: [(&str, Group); 9] = [
+const GROUPS: [(&str, Group); 11] = [
     ("search", searching::in_memory),
+    ("open", searching::open_gallery),
     ("identify", searching::whole_process),
     ("fit", fitting::against_peers),
     ("features", features::against_peers),
@@ -28,12 +29,13 @@ const GROUPS: [(&str, Group); 9] = [
     ("python", python::against_rust),
     ("methods", commands::methods),
     ("commands", commands::commands),
+    ("upkeep", commands::upkeep),
     ("gallery", large_gallery::ten_million),
 ];
 
 #[derive(Args)]
 pub struct BenchPeers {
-    /// Run only these of search, identify, fit, features, faces, python, methods, commands and gallery
+    /// Run only these of search, open, identify, fit, features, faces, python, methods, commands, upkeep and gallery
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
     /// A folder that holds london/manifest.csv and groups/, for real images and templates

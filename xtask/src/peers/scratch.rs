@@ -107,10 +107,17 @@ impl Scratch {
 
     /// A command line's time in seconds and peak memory in MB. It may write `scratch.gallery`, which starts absent.
     pub fn command(&self, line: &str) -> Result<(f64, f64)> {
-        let arguments: Vec<&OsStr> = ["process".as_ref(), self.crosspose.as_os_str()]
-            .into_iter()
-            .chain(line.split(' ').map(OsStr::new))
-            .collect();
+        self.measure("process", line)
+    }
+
+    /// The time and peak memory of one run of a command line that changes its own input.
+    pub fn command_once(&self, line: &str) -> Result<(f64, f64)> {
+        self.measure("process_once", line)
+    }
+
+    fn measure(&self, case: &str, line: &str) -> Result<(f64, f64)> {
+        let arguments: Vec<&OsStr> =
+            [case.as_ref(), self.crosspose.as_os_str()].into_iter().chain(line.split(' ').map(OsStr::new)).collect();
         self.case(&arguments).map(|numbers| (numbers[0], numbers[1]))
     }
 

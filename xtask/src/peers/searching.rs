@@ -4,7 +4,7 @@ use anyhow::Result;
 use crosspose::core::{Rows, Side, Vectors};
 use crosspose::eval::TextTable;
 use crosspose::search::{Euclidean, Index, Search};
-use crosspose::{Input, Job, Method, Training};
+use crosspose::{IdentifyOptions, Input, Job, Method, Recogniser, Training, unlabelled};
 use crosspose_benches::gaussian;
 
 use super::scratch::{BUDGET_SECONDS, Scratch};
@@ -70,21 +70,47 @@ pub fn in_memory(scratch: &Scratch) -> Result<TextTable> {
     Ok(table)
 }
 
+/// One probe through a gallery that is open, with its names and its decision.
+pub fn open_gallery(scratch: &Scratch) -> Result<TextTable> {
+    scratch.install_package()?;
+    let mut table = race_table("An open gallery");
+    for (rows, width) in [SIZES[0], (200_000, 256)] {
+        let (gallery, probe) = (gaussian(rows, width, 0), gaussian(1, width, 7));
+        let (faiss, _) = time_search(scratch, &gallery, &probe, &["search"])?;
+        write_identities(scratch, "gallery.csv", rows)?;
+        scratch.prepare("train gallery.csv --vectors gallery.npy --method nearest --closed-set -o nearest.model")?;
+        scratch.prepare("enroll open.gallery gallery.csv --vectors gallery.npy --model nearest.model")?;
+        scratch.prepare("gallery rule open.gallery --far 0.01")?;
+
+        let recogniser = Recogniser::open(scratch.path("open.gallery"))?;
+        let input = Input::with_vectors(unlabelled(1), probe.rows())?;
+        let (options, job) = (IdentifyOptions { top: TOP, ..IdentifyOptions::default() }, Job::default());
+        let identify = || recogniser.identify_all(&input, &options, &job);
+        let distances: Vec<f32> = identify()?[0].matches.iter().map(|found| found.distance).collect();
+        scratch.require_close(Rows::new(&distances, TOP), 1e-4)?;
+        let job = format!("one probe, {rows} x {width}");
+        table.rows.push(race(&format!("{job}, Rust"), "faiss", faiss[0], best_time(BUDGET_SECONDS, identify)));
+        table.rows.push(race(&format!("{job}, Python"), "faiss", faiss[0], scratch.peer("our_gallery")?));
+        scratch.require_close(Rows::new(&distances, TOP), 1e-4)?;
+        std::fs::remove_file(scratch.path("open.gallery"))?;
+    }
+    Ok(table)
+}
+
+/// A manifest in which each row is an identity of its own.
+fn write_identities(scratch: &Scratch, name: &str, rows: usize) -> std::io::Result<()> {
+    std::fs::write(scratch.path(name), (0..rows).fold("identity\n".to_owned(), |text, row| text + &format!("{row}\n")))
+}
+
 pub fn whole_process(scratch: &Scratch) -> Result<TextTable> {
     let ((rows, width), mut table) = (SIZES[2], race_table("A whole process"));
-    let manifest = |name: &str, rows: usize| {
-        std::fs::write(
-            scratch.path(name),
-            (0..rows).fold("identity\n".to_owned(), |text, row| text + &format!("{row}\n")),
-        )
-    };
-    manifest("gallery.csv", rows)?;
+    write_identities(scratch, "gallery.csv", rows)?;
     scratch.save("gallery.npy", gaussian(rows, width, 0).rows())?;
     scratch.prepare("train gallery.csv --vectors gallery.npy --method nearest -o nearest.model")?;
     scratch.prepare("enroll million.gallery gallery.csv --vectors gallery.npy --model nearest.model")?;
     scratch.peer("write_index")?;
     for count in [1, 1000] {
-        manifest("probes.csv", count)?;
+        write_identities(scratch, "probes.csv", count)?;
         scratch.save("probes.npy", gaussian(count, width, 7).rows())?;
         let theirs = scratch.peer_process("read_and_search")?;
         let (ours, _) = scratch.command("identify million.gallery probes.csv --vectors probes.npy --top 10 --json")?;

@@ -33,7 +33,7 @@ pub(super) fn worst(input: &Input, protocol: &Protocol, trial: &Assessment, coun
 
 /// None if there is no image to show, as is usual beside ready vectors.
 fn thumbnail(input: &Input, row: usize) -> Option<Vec<u8>> {
-    let image = input.image(row, None).ok()?;
+    let image = input.image(row).ok()?;
     let crop =
         input.listing.records()[row].crop_in_pixels(image.size()).map(|bounds| image.crop(bounds)).transpose().ok()?;
     let mut png = Cursor::new(Vec::new());
