@@ -213,6 +213,7 @@ def images() -> None:
     scene = Image.fromarray(np.clip(128 + 50 * noise / noise.std(), 0, 255).astype("u1"))
     scene.save(out / "scene.png")
     scene.convert("CMYK").save(out / "cmyk.jpg", quality=95)
+    scene.convert("CMYK").save(out / "cmyk-subsampled.jpg", quality=95, subsampling=2)
     scene.save(out / "progressive.jpg", quality=95, subsampling=0, progressive=True)
     scene.save(out / "lossy.webp", quality=95)
     palette = scene.resize((24, 16)).quantize(16)

@@ -3,6 +3,9 @@
 use image::metadata::Orientation;
 use image::{ColorType, DynamicImage, GrayImage, RgbImage};
 use libjpeg_turbo_rs::{ColorSpace, Decoder, JpegError, PixelFormat, ScalingFactor};
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::limits::{TOO_LARGE, check_size};
 use crate::error::DecodeError;
@@ -27,14 +30,10 @@ fn decode_as_it_is(bytes: &[u8], min_side: usize) -> Result<(DynamicImage, u32),
     let is_grey = decoder.jpeg_color_space() == ColorSpace::Grayscale;
     check_size(width, height, if is_grey { ColorType::L8 } else { ColorType::Rgb8 })?;
 
-    // The library panics on inks that are sampled more finely than the first, or at other ratios than 1 and 2.
-    if let inks @ [first, _, _, _] = &decoder.header().components[..] {
-        let (across, down) = (first.horizontal_sampling, first.vertical_sampling);
-        if across.max(down) > 2
-            || inks.iter().any(|ink| ink.horizontal_sampling > across || ink.vertical_sampling > down)
-        {
-            return Err(DecodeError::Unsupported("this JPEG's inks are subsampled in no usual way".into()));
-        }
+    // libjpeg-turbo-rs panics on some subsamplings of four inks.
+    let components = &decoder.header().components;
+    if components.len() == 4 && components.iter().any(|ink| ink.horizontal_sampling * ink.vertical_sampling > 1) {
+        return Ok((upright(decode_subsampled_inks(bytes)?, &decoder), 1));
     }
 
     let reduction = [8, 4, 2].into_iter().find(|&factor| width.max(height) / factor as usize >= min_side).unwrap_or(1);
@@ -47,11 +46,29 @@ fn decode_as_it_is(bytes: &[u8], min_side: usize) -> Result<(DynamicImage, u32),
         PixelFormat::Cmyk => RgbImage::from_raw(width, height, cmyk_to_rgb(&decoded.data)).map(DynamicImage::from),
         _ => None,
     };
-    let mut image = image.ok_or_else(|| DecodeError::Unsupported("this JPEG's colours are of no usual kind".into()))?;
+    let image = image.ok_or_else(|| DecodeError::Unsupported("this JPEG's colours are of no usual kind".into()))?;
+    Ok((upright(image, &decoder), reduction))
+}
+
+fn upright(mut image: DynamicImage, decoder: &Decoder<'_>) -> DynamicImage {
     if let Some(orientation) = decoder.exif_orientation().and_then(Orientation::from_exif) {
         image.apply_orientation(orientation);
     }
-    Ok((image, reduction))
+    image
+}
+
+/// Decodes with zune-jpeg, whose strict mode notices a baseline image that is cut.
+fn decode_subsampled_inks(bytes: &[u8]) -> Result<DynamicImage, DecodeError> {
+    let side = usize::from(u16::MAX);
+    let options = DecoderOptions::default().set_strict_mode(true).set_max_width(side).set_max_height(side);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
+    let pixels = decoder.decode().map_err(|error| match error {
+        _ if error.is_recoverable_eof() => DecodeError::Truncated,
+        _ => DecodeError::Broken(error.to_string()),
+    })?;
+    let image =
+        decoder.dimensions().and_then(|(width, height)| RgbImage::from_raw(width as u32, height as u32, pixels));
+    image.map(DynamicImage::from).ok_or(DecodeError::Truncated)
 }
 
 /// JPEG stores inks inverted, with 255 for none.

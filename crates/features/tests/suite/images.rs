@@ -91,7 +91,7 @@ fn heic_and_avif_are_read_upright() {
 
 #[test]
 fn a_jpeg_needs_all_its_pixels_and_no_end_marker() {
-    for name in ["cmyk.jpg", "progressive.jpg", "exif-6.jpg"] {
+    for name in ["cmyk.jpg", "cmyk-subsampled.jpg", "progressive.jpg", "exif-6.jpg"] {
         let whole = std::fs::read(fixture(name)).unwrap();
         assert_eq!(open(&whole[..whole.len() - 2]), open(&whole), "{name}");
         assert_eq!(open([&whole[..], b"\0\0\0\x18ftypmp42"].concat()), open(&whole), "{name}");
@@ -103,15 +103,16 @@ fn a_jpeg_needs_all_its_pixels_and_no_end_marker() {
 }
 
 #[test]
-fn no_subsampling_of_inks_makes_a_jpeg_panic() {
+fn subsampled_inks_are_read_and_no_subsampling_panics() {
+    let subsampled = Image::open(fixture("cmyk-subsampled.jpg")).unwrap();
+    assert!(farthest(&features("color", &subsampled), &features("color", &scene())) < 0.1);
     let whole = std::fs::read(fixture("cmyk.jpg")).unwrap();
     let frame = whole.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
     for ink in 0..4 {
         for sampling in [0x12, 0x21, 0x22, 0x13, 0x31, 0x41] {
             let mut bytes = whole.clone();
             bytes[frame + 11 + 3 * ink] = sampling;
-            let is_refused = open(&bytes).is_err_and(|message| message.contains("subsampled in no usual way"));
-            assert_eq!(is_refused, ink > 0 || [0x13, 0x31, 0x41].contains(&sampling), "{ink} {sampling:x}");
+            assert!(open(&bytes).map_or(true, |image| image.size() == [72, 56]), "{ink} {sampling:x}");
         }
     }
 }
