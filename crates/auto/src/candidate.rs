@@ -58,7 +58,7 @@ pub(crate) enum Statistics {
     /// For the plain cosine, a sample of the descriptors.
     Sample(Vectors),
     /// For a learned metric, its coordinates and the covariances in them.
-    Decomposed(Basis, Covariances),
+    Decomposed(Basis, Box<Covariances>),
 }
 
 impl Candidate {
@@ -78,7 +78,7 @@ impl Candidate {
         let covariances = Covariances::new(identities, basis.spanned, |range| {
             basis.spanned_coordinates(descriptors(&range.collect::<Vec<_>>())?.rows())
         })?;
-        Ok(Some(Statistics::Decomposed(basis.completed(dimension), covariances)))
+        Ok(Some(Statistics::Decomposed(basis.completed(dimension), Box::new(covariances))))
     }
 
     /// The descriptors of some `rows` of `features`.
