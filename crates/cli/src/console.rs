@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
@@ -23,15 +24,19 @@ pub struct Console {
     /// Draws nothing unless stderr is a terminal.
     bar: ProgressBar,
     skipped: AtomicUsize,
+    has_waited: Once,
 }
 
 impl Console {
     pub fn new() -> Self {
-        Self { bar: ProgressBar::new_spinner(), skipped: AtomicUsize::new(0) }
+        Self { bar: ProgressBar::new_spinner(), skipped: AtomicUsize::new(0), has_waited: Once::new() }
     }
 
     pub fn show(&self, Step { stage, done, total }: Step) {
         if self.bar.is_hidden() {
+            if stage == crosspose::WAITING_TO_ERASE {
+                self.has_waited.call_once(|| self.say(&format!("note: {stage}")));
+            }
             return;
         }
         if self.bar.message() != stage {

@@ -9,6 +9,8 @@ use crosspose_features::{Extractor, Recipe, Weights};
 
 use crate::error::{Error, Result};
 
+/// The stage at which a change is made, but what it removed cannot be erased yet.
+pub const WAITING_TO_ERASE: &str = "the change is made; waiting for earlier searches to end, to erase what it removed";
 /// Enough for a service that alternates between a few models.
 const KEPT_RECIPES: usize = 4;
 
@@ -96,7 +98,7 @@ pub(crate) fn gallery_progress(
         (progress.0)(match step {
             Working { done, total } => Step { stage, done, total },
             WaitingForWriter => Step { stage: "waiting for another change to end", done: 0, total: 0 },
-            WaitingForReaders => Step { stage: "waiting for searches to end, to erase", done: 0, total: 0 },
+            WaitingForReaders => Step { stage: WAITING_TO_ERASE, done: 0, total: 0 },
         })
     }
 }

@@ -91,7 +91,7 @@ pub use feature_choice::FeatureChoice;
 pub use feature_space::FeatureSpace;
 pub use identification::IdentifyOptions;
 pub use input::{ImageSource, Input, unlabelled};
-pub use job::{Job, Networks};
+pub use job::{Job, Networks, WAITING_TO_ERASE};
 pub use method::{Method, PoseUse};
 pub use model::Model;
 pub use model_file::MODEL_FORMAT_VERSION;

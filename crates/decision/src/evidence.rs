@@ -22,6 +22,8 @@ const PRIOR_WEIGHT: f64 = 3.0;
 const MAX_WEIGHT_BESIDE_STRANGERS: f64 = 10.0;
 /// A template that is nearer to a cohort identity than to the next by this many mean gaps is of that identity.
 const SAME_IDENTITY_GAPS: f64 = 4.0;
+/// This gap is always enough for that.
+const MAX_SAME_IDENTITY_GAP: f64 = 1.5;
 /// Impostors' cosines under an ArcFace-style network, before any are seen. Portraits of varied people have a lower and
 /// narrower law than this, but relatives in one snapshot come near it.
 const FACE_PRIOR: Gaussian = Gaussian { mean: 0.06, deviation: 0.135 };
@@ -125,7 +127,12 @@ impl Scorer<'_> {
     /// The member of the cohort that is the same identity as an enrolled template.
     pub(crate) fn cohort_member(&self, key: u64, template: &[f32]) -> Option<usize> {
         let mean_gap = self.calibration.held_out.unseen.at(1.0).unwrap_or(UNSEEN_PRIOR).templates;
-        self.calibration.cohort.as_ref()?.find(self.distance, key, template, SAME_IDENTITY_GAPS * mean_gap)
+        self.calibration.cohort.as_ref()?.find(
+            self.distance,
+            key,
+            template,
+            (SAME_IDENTITY_GAPS * mean_gap).min(MAX_SAME_IDENTITY_GAP),
+        )
     }
 
     /// The share of the enrolled identities that the model was fitted to. `members` has each one's place in the cohort.

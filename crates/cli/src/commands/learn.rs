@@ -51,7 +51,10 @@ impl Learn {
                 writeln!(out, "{gallery} is unchanged, since too few samples are new since it learned")
             }
             LearningOutcome::Reverted => {
-                writeln!(out, "{gallery} is back to cosine, and its layer with the removed samples is erased")
+                writeln!(
+                    out,
+                    "{gallery} is back to cosine, since its layer was out of date and a new one did no better"
+                )
             }
         }?;
         Ok(())

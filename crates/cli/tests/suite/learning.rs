@@ -72,6 +72,10 @@ fn a_removed_identity_leaves_the_learned_layer_too() {
     let facts = desk.json("gallery info g").remove(0);
     assert!(facts["training_identities"] == 15 && facts["layer_holds_removed_samples"] == false);
 
+    desk.run("gallery rename g p00 first");
+    assert_eq!(desk.json("identify g photos/p00/-40/1.png --far 0.2")[0]["identity"], "first");
+    assert_eq!(desk.json("learn g")[0]["outcome"], "learned");
+
     let others: Vec<String> = (2..15).map(|who| format!("p{who:02}")).collect();
     assert!(desk.output(&format!("gallery remove g {}", others.join(" "))).0);
     assert_eq!(desk.json("learn g")[0]["outcome"], "reverted");

@@ -119,17 +119,31 @@ impl Recogniser {
     /// Gives one sample to another identity, which need not be enrolled yet.
     pub fn relabel(&self, sample: u64, identity: &str, progress: Progress<'_>) -> Result<Added> {
         let identity = name::checked("identity", identity)?;
-        self.change(progress, |change| Ok(change.writer.relabel(sample, &identity)?))
+        self.change(progress, |change| {
+            change.note_relabelling([sample].into_iter());
+            Ok(change.writer.relabel(sample, &identity)?)
+        })
     }
 
     /// Gives an identity another name. If that is enrolled, the two are merged.
     pub fn rename(&self, old: &str, new: &str, progress: Progress<'_>) -> Result<Added> {
         let new = name::checked("new", new)?;
-        self.change(progress, |change| Ok(change.writer.rename(&canonical_name(old), &new)?))
+        self.change(progress, |change| {
+            let old = canonical_name(old);
+            let samples = change.writer.snapshot().samples_of(&[&old])?.concat();
+            change.note_relabelling(samples.iter().map(|sample| sample.id));
+            Ok(change.writer.rename(&old, &new)?)
+        })
     }
 }
 
 impl Change<'_> {
+    fn note_relabelling(&mut self, mut samples: impl Iterator<Item = u64>) {
+        if let Some(layer) = &mut self.state.layer {
+            layer.holds_relabelled |= samples.any(|id| id <= layer.last_sample);
+        }
+    }
+
     fn note_removal(&mut self, mut samples: impl Iterator<Item = u64>) {
         self.state.removals += 1;
         if let Some(layer) = &mut self.state.layer {

@@ -39,7 +39,7 @@ pub struct Learning {
     pub outcome: LearningOutcome,
     /// The number of samples that there were to learn from.
     pub samples: usize,
-    /// How the gallery's model did, or cosine if that held removed samples. None if too few samples could be held out.
+    /// How the gallery's model did, or cosine if that was out of date. None if too few samples could be held out.
     pub before: Option<Validation>,
     /// How a newly learned layer did on the same samples.
     pub learned: Option<Validation>,
@@ -53,7 +53,7 @@ pub enum LearningOutcome {
     Learned,
     /// The gallery is unchanged: the new layer was no better, or too few samples are new since it last learned.
     Kept,
-    /// The old layer held removed samples and a new one was no better than cosine, so the gallery is back to cosine.
+    /// The old layer held removed or relabelled samples, and a new one was no better than cosine, so the gallery is back to cosine.
     Reverted,
 }
 
@@ -79,8 +79,8 @@ impl Recogniser {
         let layout = FeatureLayout::of_space(current.features(), job)?;
         let training = Training { poses: current.poses().clone(), ..Training::default() };
 
-        // A layer that holds removed samples may not stay, so it is cosine that a new one must beat.
-        let must_go = state.layer.is_some_and(|layer| layer.holds_removed);
+        // A layer that holds removed samples or wrong labels may not stay, so it is cosine that a new one must beat.
+        let must_go = state.layer.is_some_and(|layer| layer.holds_removed || layer.holds_relabelled);
         let baseline = if must_go { Arc::new(untrained(&layout, current.poses().clone())) } else { current.clone() };
         let last_seen = state.layer.filter(|_| !must_go).map_or(0, |layer| layer.last_sample);
         let unseen: Vec<bool> = pool.samples.iter().map(|sample| sample.id.is_none_or(|id| id > last_seen)).collect();
@@ -130,6 +130,7 @@ impl Recogniser {
                 last_sample,
                 samples: change.writer.snapshot().counts().samples,
                 holds_removed: last_sample > 0 && state.removals != removals,
+                holds_relabelled: false,
             });
             change.model = new.clone();
             Ok(())

@@ -38,6 +38,8 @@ pub(super) struct LayerHistory {
     pub samples: usize,
     /// Whether one of those has been removed since.
     pub holds_removed: bool,
+    /// Whether one of them has been given to another identity since.
+    pub holds_relabelled: bool,
 }
 
 impl State {
