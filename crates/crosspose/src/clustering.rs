@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use crosspose_core::{Progress, Rows, Side};
 use crosspose_dataset::{Record, write_manifest};
-use crosspose_decision::{References, Score, Scorer};
+use crosspose_decision::{Evidence, Score};
 use crosspose_search::squared_distance;
 use serde::Serialize;
 
@@ -23,7 +23,7 @@ use crate::output::Output;
 /// several faces varies less than one face does.
 const FACE_RATE: f64 = 0.1;
 /// The threshold for faces is set again this often, as the number of people becomes clearer.
-const FACE_ROUNDS: usize = 3;
+const FACE_ROUNDS: usize = 6;
 /// The number of subjects from which typical distances are taken.
 const SUBJECTS_SAMPLED: usize = 256;
 
@@ -67,7 +67,7 @@ impl Model {
             (0..plain.len()).partition(|&subject| batch.observation(input, subject).is_poor);
         let clusters = copies(plain, &clear);
         let (mut clusters, threshold) = match (threshold, self.encoder.score()) {
-            (None, Score::FaceCosine) => self.cluster_faces(plain, clusters, job.progress)?,
+            (None, Score::FaceCosine) => cluster_faces(plain, clusters, job.progress)?,
             (given, _) => {
                 let threshold = given.map_or_else(|| natural_threshold(plain, &clusters, job.progress), Ok)?;
                 (agglomerate(clusters, threshold, job.progress)?, threshold)
@@ -91,31 +91,23 @@ impl Model {
         };
         Ok(numbers(clusters, plain.len()).into_iter().enumerate().map(membership).collect())
     }
+}
 
-    /// The clusters, and the threshold that they ended at. The more people there are, the closer some two of them come,
-    /// so the threshold starts as for a gallery of every face, and loosens as clusters merge.
-    fn cluster_faces(
-        &self,
-        faces: Rows<'_>,
-        mut clusters: Vec<Cluster>,
-        progress: Progress<'_>,
-    ) -> Result<(Vec<Cluster>, f32)> {
-        let mut threshold = 0.0f32;
-        for round in 0..FACE_ROUNDS {
-            let firsts: Vec<usize> = clusters.iter().map(|cluster| cluster.members[0]).collect();
-            // At first one person's faces are still apart, so they say nothing of strangers.
-            let known = if round == 0 { 0 } else { Scorer::MAX_REFERENCES };
-            for count in [0, known] {
-                let rows = evenly_spaced(&firsts, count);
-                let references =
-                    References { templates: faces.select(&rows), keys: rows.iter().map(|&row| row as u64).collect() };
-                let evidence = self.scorer().gather(&references, &[], faces.slice(0..0));
-                threshold = threshold.max(evidence.face_threshold(FACE_RATE, clusters.len()).unwrap_or_default());
-            }
-            clusters = agglomerate(clusters, threshold, progress)?;
+/// The clusters, and the threshold that they ended at. The more people there are, the closer some two of them come, so
+/// the threshold starts as for a gallery of every face, and loosens as clusters merge.
+fn cluster_faces(faces: Rows<'_>, mut clusters: Vec<Cluster>, progress: Progress<'_>) -> Result<(Vec<Cluster>, f32)> {
+    let mut threshold = 0.0f32;
+    for round in 0..FACE_ROUNDS {
+        let firsts: Vec<usize> = clusters.iter().map(|cluster| cluster.members[0]).collect();
+        // At first one person's faces are still apart, so they say nothing of strangers.
+        let measured = if round == 0 { 0 } else { SUBJECTS_SAMPLED };
+        for count in [0, measured] {
+            let evidence = Evidence::of_unsorted_faces(faces.select(&evenly_spaced(&firsts, count)).rows());
+            threshold = threshold.max(evidence.face_threshold(FACE_RATE, clusters.len()).unwrap_or_default());
         }
-        Ok((clusters, threshold))
+        clusters = agglomerate(clusters, threshold, progress)?;
     }
+    Ok((clusters, threshold))
 }
 
 /// A cluster for each distinct template among `subjects`.

@@ -1,7 +1,7 @@
 //! Learning how strangers score, from a gallery's own identities, a model's cohort and known strangers.
 
 use crosspose_linalg::Rows;
-use crosspose_search::Distance;
+use crosspose_search::{Distance, squared_distance};
 use serde::{Deserialize, Serialize};
 
 use crate::calibration::{Calibration, MAX_DEPTH, MeanGaps};
@@ -73,6 +73,15 @@ pub(crate) enum Law {
 }
 
 impl Evidence {
+    /// How strangers' faces score, from faces among which a person may appear a few times. Each face's nearest is then
+    /// often its own person's, so only the bulk of the pairs is used.
+    pub fn of_unsorted_faces(faces: Rows<'_>) -> Self {
+        let pairs = (0..faces.len()).flat_map(|b| (0..b).map(move |a| (a, b)));
+        let cosines: Vec<f64> = pairs.map(|(a, b)| cosine(squared_distance(faces.row(a), faces.row(b)))).collect();
+        let law = if cosines.is_empty() { FACE_PRIOR } else { with_face_prior(Gaussian::fit(&cosines), faces.len()) };
+        Self { law: Law::Cosine(law), usual_quality: None }
+    }
+
     /// The distance within which a stranger's face matches one of so many people at `rate`. None unless the score is a
     /// face's cosine, since the ratio test has no threshold that holds for every probe.
     pub fn face_threshold(&self, rate: f64, identities: usize) -> Option<f32> {
@@ -218,7 +227,10 @@ fn cosine_law(Searches { references, of_references, of_strangers }: Searches) ->
         let by_highest = (highest[highest.len() / 2] - measured.mean) / Gaussian::median_maximum(impostors);
         measured.deviation = measured.deviation.max(by_highest);
     }
-    // Pairs that share an identity are not independent, so it is identities that count.
-    let identities = searches.len() as f64;
-    FACE_PRIOR.blended(measured, identities / (identities + FACE_PRIOR_WEIGHT))
+    with_face_prior(measured, searches.len())
+}
+
+/// Pairs that share an identity are not independent, so a measured law weighs as much as it has identities.
+fn with_face_prior(measured: Gaussian, identities: usize) -> Gaussian {
+    FACE_PRIOR.blended(measured, identities as f64 / (identities as f64 + FACE_PRIOR_WEIGHT))
 }

@@ -111,6 +111,30 @@ fn the_papers_system_trains_on_photos_with_no_poses_or_landmarks() {
 }
 
 #[test]
+#[cfg_attr(not(all(real_data, face_networks)), ignore = "needs CROSSPOSE_DATA and CROSSPOSE_MODELS")]
+fn cluster_joins_a_persons_profiles_to_their_frontal_photos() {
+    let (desk, networks) = desk();
+    let manifest = std::fs::read_to_string(data("cfp").join("manifest.csv")).unwrap();
+    let paths = manifest.lines().filter_map(|line| line.strip_suffix(",train")?.split(',').next()).take(400);
+    let rows: String = paths.map(|path| format!("{}\n", data("cfp").join(path).display())).collect();
+    desk.write("pile.csv", format!("path\n{rows}"));
+    let subjects = desk.json(&format!("cluster pile.csv --faces {networks}"));
+
+    let person = |subject: &Value| subject["probe"].as_str().unwrap().rsplitn(3, '_').last().unwrap().to_owned();
+    let (mut same, mut joined, mut both) = (0.0, 0.0, 0.0);
+    for (index, a) in subjects.iter().enumerate() {
+        for b in &subjects[..index] {
+            let (is_same, is_joined) = (person(a) == person(b), a["cluster"].is_u64() && a["cluster"] == b["cluster"]);
+            same += f64::from(is_same);
+            joined += f64::from(is_joined);
+            both += f64::from(is_same && is_joined);
+        }
+    }
+    let (precision, recall) = (both / joined, both / same);
+    assert!(precision > 0.8 && recall > 0.6, "precision {precision}, recall {recall}");
+}
+
+#[test]
 fn missing_face_networks_are_an_error_that_says_how_to_name_a_file() {
     let desk = Desk::with_photos();
     desk.fails("enroll g set.csv --faces", &["--face-detector"]);

@@ -31,7 +31,13 @@ pub(super) fn read(file: &Path, samples: Option<usize>, options: &ReadOptions) -
 
     let new_column = |(position, heading): (usize, &String)| Column::new(heading, position, options);
     let mut columns: Vec<Column> = header.headings.iter().enumerate().map(new_column).collect();
-    let is_data = |row: &Row| row.number > header.row && !is_comment(row) && !header.is_repeated_by(row);
+    let repeats = std::cell::Cell::new(0);
+    let is_data = |row: &Row| {
+        let is_below = row.number > header.row && !is_comment(row);
+        let is_repeat = is_below && header.is_repeated_by(row);
+        repeats.update(|count| count + usize::from(is_repeat));
+        is_below && !is_repeat
+    };
     let mut data = rows(&text, delimiter).filter(is_data).peekable();
     while data.peek().is_some() {
         let batch: Vec<Row> = data.by_ref().take(BATCH_CELLS.div_ceil(columns.len())).collect();
@@ -46,7 +52,11 @@ pub(super) fn read(file: &Path, samples: Option<usize>, options: &ReadOptions) -
         });
     }
     let is_numbered = header.headings.iter().all(|heading| parse_number(heading).is_some());
-    if is_numbered && Some(columns[0].rows + 1) == samples {
+    let may_be_vectors = match samples {
+        Some(samples) => columns[0].rows + 1 + repeats.get() == samples,
+        None => repeats.get() > 0,
+    };
+    if is_numbered && may_be_vectors {
         let problem = "this may be a header, and then a vector is missing; if it is a vector, write its 0 as 0.0";
         return Err(Error::at_row(file, header.row, problem));
     }

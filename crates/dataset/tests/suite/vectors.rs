@@ -46,6 +46,7 @@ fn text_forms_read_the_same() {
         assert_eq!(read("a.csv", &form, three), Ok(expected()), "{form}");
     }
     assert_error(read("a.csv", CSV.replace("1,8,15,22", "0,1,2,3"), three), "row 1: this may be a header");
+    assert_error(read("a.txt", "0 1\n1 0\n0 1\n", three), "row 1: this may be a header");
     assert_error(read("a.csv", CSV.replace("43,", ""), three), "row 2: there are 3 values");
     assert_error(read("a.csv", CSV.replace("64", "x"), three), "row 3: column 2 is \"x\"");
 }
