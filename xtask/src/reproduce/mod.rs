@@ -19,13 +19,13 @@ use self::studies::{Kind, STUDIES, Study};
 
 #[derive(Args)]
 pub struct Reproduce {
-    /// A folder with any of coil20, multipie, scface, rgbd-dataset, london, cfp and eth80
+    /// A folder with any of coil20, multipie, scface, rgbd-dataset, london, cfp, eth80 and grocery
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
     /// Run only the studies whose names start with this
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     only: Vec<String>,
-    /// Also run the studies of auto, which need the DINOv2 weights and take about 20 minutes on two cores
+    /// Also run the studies of faces, objects and auto, which need the networks and take about 20 minutes on two cores
     #[arg(long)]
     slow: bool,
     /// Run the papers' protocols on rendered stand-ins, to prove their code

@@ -159,7 +159,8 @@ pub fn peers(sources: &Sources, section: &mut Section) -> Result<()> {
         "Set and features",
         ["nearest", "Tuned peer", "auto", "auto's errors, % of the peer's"],
     );
-    for row in [&ROWS[..3], &[("london", ClassToken), ROWS[3], ("eth80", ClassToken), ROWS[4]]].concat() {
+    let on_dinov2 = [("london", ClassToken), ROWS[3], ("eth80", ClassToken), ROWS[4], ("grocery", Dinov2)];
+    for row in [&ROWS[..3], &on_dinov2].concat() {
         let Some(set) = Set::load(sources, section, row)? else { continue };
         let own = [own_protocol(&set.images)?];
         let [nearest, auto] = [Nearest, Auto]
