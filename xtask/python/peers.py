@@ -29,7 +29,8 @@ def report(*runs: Callable[[], Any]) -> Any:
     best, answer = float("inf"), None
     for run in runs:
         times: list[float] = []
-        while len(times) < 2 or sum(times) < BUDGET_SECONDS:
+        deadline = time.perf_counter() + BUDGET_SECONDS
+        while len(times) < 2 or time.perf_counter() < deadline:
             start, answer = time.perf_counter(), run()
             times.append(time.perf_counter() - start)
         best = min(best, *times)
