@@ -1,6 +1,7 @@
 //! OpenCV's answers come from tests/fixtures/faces.py, which records the version.
 
-use std::path::PathBuf;
+use std::assert_matches;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use crosspose_features::{
@@ -14,8 +15,10 @@ use crate::{answers, cosine, extract, farthest, fixture, numbers, scene, unwatch
 static DETECTOR: LazyLock<Detector> = LazyLock::new(|| Detector::load(&weights(), &unwatched).unwrap());
 static EMBEDDER: LazyLock<Embedder> = LazyLock::new(|| Embedder::load(&weights(), &unwatched).unwrap());
 
+/// A file in the folder that a variable names, which is relative to the workspace.
 fn in_folder(variable: &str, name: &str) -> PathBuf {
-    PathBuf::from(std::env::var_os(variable).unwrap()).join(name)
+    let workspace = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+    workspace.join(std::env::var_os(variable).unwrap()).join(name)
 }
 
 fn weights() -> Weights {
@@ -59,14 +62,14 @@ fn one_face_is_picked_by_its_size_or_by_a_box() {
     let [large, middling, small] = [face(0.0, 100.0, 0.9), face(200.0, 70.0, 0.9), face(400.0, 50.0, 0.9)];
     assert_eq!(Face::dominant(&[small, large]).unwrap(), large);
     assert_eq!(Face::dominant(&[Face { score: 0.65, ..middling }, large]).unwrap(), large);
-    assert!(matches!(Face::dominant(&[small, large, middling]), Err(Error::SeveralFaces { count: 3 })));
-    assert!(matches!(Face::dominant(&[]), Err(Error::NoFace)));
+    assert_matches!(Face::dominant(&[small, large, middling]), Err(Error::SeveralFaces { count: 3 }));
+    assert_matches!(Face::dominant(&[]), Err(Error::NoFace));
 
     let pick = |bounds| Face::in_box(&[large, middling, small], bounds);
     assert_eq!(pick([405.0, 5.0, 50.0, 50.0]).unwrap(), small);
     assert_eq!(pick([150.0, 0.0, 200.0, 500.0]).unwrap(), middling);
-    assert!(matches!(pick([0.0, 0.0, 300.0, 500.0]), Err(Error::SeveralFaces { count: 2 })));
-    assert!(matches!(pick([0.0, 200.0, 50.0, 50.0]), Err(Error::NoFaceInBox { .. })));
+    assert_matches!(pick([0.0, 0.0, 300.0, 500.0]), Err(Error::SeveralFaces { count: 2 }));
+    assert_matches!(pick([0.0, 200.0, 50.0, 50.0]), Err(Error::NoFaceInBox { .. }));
 }
 
 #[test]
@@ -77,7 +80,7 @@ fn a_crop_matches_opencv() {
     let diagonal: Vec<f32> = (0..112).flat_map(|index| crop.get_pixel(index, index).0.map(f32::from)).collect();
     assert!(farthest(&diagonal, &numbers(&answers["crop_diagonal"])) <= 2.0);
     for degenerate in [[[5.0; 2]; 5], landmarks.map(|[x, _]| [x, f64::NAN])] {
-        assert!(matches!(Aligner::default().align(&scene(), &degenerate), Err(Error::DegenerateLandmarks)));
+        assert_matches!(Aligner::default().align(&scene(), &degenerate), Err(Error::DegenerateLandmarks));
     }
 }
 
@@ -187,11 +190,11 @@ fn a_painted_blurred_or_tiny_face_is_not_reliable() {
 #[cfg_attr(not(real_faces), ignore = "needs CROSSPOSE_DATA and CROSSPOSE_MODELS")]
 fn an_image_of_any_shape_can_have_no_face() {
     for [width, height] in [[1, 1], [3000, 1], [2, 1500], [961, 193]] {
-        assert!(matches!(DETECTOR.detect_one(&image(RgbImage::new(width, height)), None), Err(Error::NoFace)));
+        assert_matches!(DETECTOR.detect_one(&image(RgbImage::new(width, height)), None), Err(Error::NoFace));
     }
     let in_box = |bounds| DETECTOR.detect_one(&scene(), Some(bounds));
-    assert!(matches!(in_box([100.0, 0.0, 50.0, 50.0]), Err(Error::BoxOutside { .. })));
-    assert!(matches!(in_box([0.0, 0.0, 1e30, 1e30]), Err(Error::NoFaceInBox { .. })));
+    assert_matches!(in_box([100.0, 0.0, 50.0, 50.0]), Err(Error::BoxOutside { .. }));
+    assert_matches!(in_box([0.0, 0.0, 1e30, 1e30]), Err(Error::NoFaceInBox { .. }));
 }
 
 #[test]
