@@ -18,7 +18,7 @@ pub fn describe() -> String {
     let vectors = [("avx512f", " (AVX-512)"), ("avx2", " (AVX2, no AVX-512)")].into_iter().find(|(flag, _)| has(flag));
     let (name, threads) = (field("model name").unwrap_or(std::env::consts::ARCH.into()), rayon::current_num_threads());
     // Virtual machines give many generations one name.
-    let family = field("cpu family").map(|family| format!(", family {family}")).unwrap_or_default();
+    let family = field("cpu family").map_or_default(|family| format!(", family {family}"));
     format!("{name}{family}{}, {threads} threads, {}", vectors.map_or("", |(_, name)| name), std::env::consts::OS)
 }
 

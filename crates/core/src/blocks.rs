@@ -53,7 +53,7 @@ impl BlockMatrix {
 
     /// Cuts stacked maps into one for each view.
     pub fn split(&self, stacked: MatRef<'_, f64>) -> Vec<Mat<f64>> {
-        self.offsets.windows(2).map(|ends| stacked.subrows(ends[0], ends[1] - ends[0]).to_owned()).collect()
+        self.offsets.array_windows().map(|&[start, end]| stacked.subrows(start, end - start).to_owned()).collect()
     }
 
     /// Maximises the generalised Rayleigh quotient of this matrix over `constraint + shift I`. Returns the leading

@@ -117,7 +117,7 @@ fn unwrap_rear(poses: &[f64]) -> Vec<f64> {
     let mut sorted = angles.clone();
     sorted.sort_by(f64::total_cmp);
     let straddles = sorted.first().zip(sorted.last()).is_some_and(|(first, last)| first + 360.0 - last < SAME_POSE);
-    let before_first_gap = sorted.windows(2).find(|pair| pair[1] - pair[0] >= SAME_POSE).map(|pair| pair[0]);
+    let before_first_gap = sorted.array_windows().find(|[pose, next]| next - pose >= SAME_POSE).map(|&[pose, _]| pose);
     let cut = before_first_gap.filter(|&cut| straddles && cut < -135.0).unwrap_or(-180.0);
     angles.into_iter().map(|angle| if angle <= cut { angle + 360.0 } else { angle }).collect()
 }
@@ -151,7 +151,7 @@ impl Group {
 /// Merges the cheapest `eligible` pair of neighbours until there is none, or only `min_groups` remain.
 fn merge_while(groups: &mut Vec<Group>, min_groups: usize, eligible: impl Fn(&Group, &Group) -> bool) {
     while groups.len() > min_groups {
-        let pairs = groups.windows(2).enumerate().filter(|(_, pair)| eligible(&pair[0], &pair[1]));
+        let pairs = groups.array_windows().enumerate().filter(|(_, [group, next])| eligible(group, next));
         let costs = pairs.map(|(index, pair)| (index, pair[0].merge_cost(&pair[1])));
         let Some((index, _)) = costs.min_by(|a, b| a.1.total_cmp(&b.1)) else { return };
         let next = groups.remove(index + 1);

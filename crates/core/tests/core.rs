@@ -1,5 +1,7 @@
 //! Training sets, pose regions, pair sums and linear maps.
 
+use std::assert_matches;
+
 use crosspose_core::*;
 
 fn waves(rows: usize, columns: usize) -> Mat<f64> {
@@ -23,7 +25,7 @@ fn bad_training_data_is_named() {
     assert_eq!(data.with_poses(&[0.0, 0.0, f64::NAN, 0.0]).unwrap_err(), Error::BadPose { row: 2 });
     for value in [f64::NAN, f64::NEG_INFINITY, 1e200] {
         x[(3, 1)] = value;
-        assert!(matches!(TrainingSet::new(x.as_ref(), 0..4), Err(Error::BadValue { row: 3, column: 1, .. })));
+        assert_matches!(TrainingSet::new(x.as_ref(), 0..4), Err(Error::BadValue { row: 3, column: 1, .. }));
     }
 }
 

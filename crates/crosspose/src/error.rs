@@ -115,7 +115,7 @@ pub enum Error {
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message documents its variant")]
 pub enum OptionError {
-    #[error("there is no option `{name}` here{}", similar.as_ref().map(|similar| format!("; did you mean `{similar}`?")).unwrap_or_default())]
+    #[error("there is no option `{name}` here{}", similar.as_ref().map_or_default(|similar| format!("; did you mean `{similar}`?")))]
     Unknown { name: String, similar: Option<String> },
     #[error("`{name}` is {value}, but must be {expected}")]
     Invalid { name: String, value: String, expected: String },

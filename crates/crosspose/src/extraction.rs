@@ -67,7 +67,7 @@ pub fn is_softened(record: &Record) -> bool {
     let name = record.path.as_deref().and_then(Path::file_name);
     let name = name.map_or_else(|| record.row.unwrap_or(0).to_string().into(), |name| name.to_string_lossy());
     let identity = record.identity.as_deref().unwrap_or_default();
-    let pose = record.pose.as_ref().map(Pose::to_string).unwrap_or_default();
+    let pose = record.pose.as_ref().map_or_default(Pose::to_string);
     xxh3_64(format!("{identity}/{pose}/{name}").as_bytes()).is_multiple_of(3)
 }
 

@@ -22,7 +22,7 @@ pub(crate) struct Observation {
 impl Observation {
     /// Its quality as a gallery stores it: empty if it is not known.
     pub fn stored_quality(&self) -> Vec<f32> {
-        self.quality.map(|quality| quality.to_values().to_vec()).unwrap_or_default()
+        self.quality.map_or_default(|quality| quality.to_values().to_vec())
     }
 }
 

@@ -203,6 +203,6 @@ impl Listing {
 
     /// The place that an error about the samples as a whole names: the first input.
     pub fn whole(&self) -> Place {
-        Place { file: self.origins.first().map(|origin| origin.file.clone()).unwrap_or_default(), row: None }
+        Place { file: self.origins.first().map_or_default(|origin| origin.file.clone()), row: None }
     }
 }

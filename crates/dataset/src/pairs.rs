@@ -51,7 +51,7 @@ pub fn read_pairs(source: &Path, listing: &Listing, options: &ReadOptions) -> Re
         return Err(Error::invalid(source, "there are no pairs"));
     }
     let wanted: Vec<String> = listed.iter().flat_map(|pair| &pair.paths).map(|path| comparable(path)).collect();
-    let path = |index| listing.image_path(index).map(|path| comparable(&path.to_string_lossy())).unwrap_or_default();
+    let path = |index| listing.image_path(index).map_or_default(|path| comparable(&path.to_string_lossy()));
     let known: Vec<String> = (0..listing.records().len()).map(path).collect();
     let samples = match_paths(&wanted, &known).map_err(|index| {
         let pair = &listed[index / 2];
@@ -85,7 +85,7 @@ fn read_file(file: &Path, options: &ReadOptions) -> Result<Vec<ListedPair>> {
 
 /// A list with no header has two images on each line, then whether they are the same, and perhaps the fold.
 fn header_of_plain_list(text: &str) -> Option<Header> {
-    DELIMITERS.into_iter().chain([b' ']).find_map(|delimiter| {
+    DELIMITERS.into_iter().chain(*b" ").find_map(|delimiter| {
         let first = rows(text, delimiter).next().filter(|row| matches!(row.len(), 3 | 4) && names_an_image(row))?;
         let headings = ["a", "b", "same", "fold"][..first.len()].iter().map(|&heading| heading.into()).collect();
         Some(Header { headings, ..Header::absent(&first, delimiter) })

@@ -37,7 +37,7 @@ pub(crate) fn may_group_thousands(number: &str, mark: char) -> bool {
 
 /// Whether text has a decimal comma, given that commas do not separate its cells.
 pub(crate) fn has_decimal_comma(text: &str) -> bool {
-    text.as_bytes().windows(3).any(|three| matches!(three, [b'0'..=b'9', b',', b'0'..=b'9']))
+    text.as_bytes().array_windows().any(|three| matches!(three, [b'0'..=b'9', b',', b'0'..=b'9']))
 }
 
 /// Whether text that is no number looks like a damaged one: digits without letters, or a spreadsheet's error.
@@ -51,7 +51,7 @@ pub(crate) fn parse_list(text: &str) -> Option<Vec<f64>> {
     let inside = match (text.find('['), text.rfind(']')) {
         (Some(open), Some(close)) if open == 0 || text[..open].ends_with('(') => text.get(open..close)?,
         // One number in round brackets is an accountant's negative.
-        _ => text.strip_prefix(['(', '{'])?.strip_suffix([')', '}']).filter(|inside| parse_number(inside).is_none())?,
+        _ => text.strip_circumfix(['(', '{'], [')', '}']).filter(|inside| parse_number(inside).is_none())?,
     };
     let items = inside.split(|c: char| c.is_whitespace() || "[],;".contains(c)).filter(|item| !item.is_empty());
     // NumPy 2 prints an item of a Python list as np.float32(0.5).

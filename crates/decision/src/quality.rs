@@ -39,7 +39,7 @@ impl Quality {
             let brightness = (plane.iter().map(|&value| f64::from(value)).sum::<f64>() / plane.len() as f64) as f32;
             variance += mean_square(plane.iter().map(|value| value - brightness)) / 3.0;
             chroma += mean_square(plane.iter().zip(&grey).map(|(value, grey)| value - grey)) / 3.0;
-            let across = || plane.chunks_exact(Self::SIDE).flat_map(|row| row.windows(3)).map(|w| [w[0], w[1], w[2]]);
+            let across = || plane.as_chunks::<{ Self::SIDE }>().0.iter().flat_map(|row| row.array_windows()).copied();
             let down = || plane.windows(2 * Self::SIDE + 1).map(|w| [w[0], w[Self::SIDE], w[2 * Self::SIDE]]);
             first += mean_square(across().chain(down()).map(|[a, b, _]| b - a)) / 3.0;
             second += mean_square(across().chain(down()).map(|[a, b, c]| a - 2.0 * b + c)) / 3.0;

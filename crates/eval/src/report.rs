@@ -125,7 +125,7 @@ impl Page<'_> {
             let name = escape_html(&sample.name);
             let image =
                 |png| format!("<img alt=\"{name}\" src=\"data:image/png;base64,{}\">", BASE64_STANDARD.encode(png));
-            let image = sample.png.as_ref().map(image).unwrap_or_default();
+            let image = sample.png.as_ref().map_or_default(image);
             format!("<figure>{image}<figcaption>{role}: <b>{identity}</b><br>{name}</figcaption></figure>")
         };
         let card = |Mistake { probe, chosen, mate, rank }: &Mistake| {

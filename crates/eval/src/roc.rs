@@ -47,7 +47,7 @@ impl Roc {
 
     /// The area under the curve. A tie counts a half.
     pub fn auc(&self) -> f64 {
-        self.points.windows(2).map(|ends| (ends[1].far - ends[0].far) * (ends[0].tar + ends[1].tar) / 2.0).sum()
+        self.points.array_windows().map(|[from, to]| (to.far - from.far) * (from.tar + to.tar) / 2.0).sum()
     }
 
     /// The best TAR with FAR at or under `target`, at the least FAR that gives it. None with fewer than `1 / target`

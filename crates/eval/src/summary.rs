@@ -213,7 +213,7 @@ impl Summary {
             auc: over_curves(&|curve| Some(curve.auc())),
             eer: over_curves(&|curve| Some(curve.eer)),
             tar_at_far: FAR_TARGETS.map(at_far).to_vec(),
-            roc: curves.first().map(|curve| curve.points.clone()).unwrap_or_default(),
+            roc: curves.first().map_or_default(|curve| curve.points.clone()),
             ..Self::default()
         }
     }

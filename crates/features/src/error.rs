@@ -15,7 +15,7 @@ pub enum Error {
         source: std::io::Error,
     },
     /// Bytes are not an image that can be used.
-    #[error("{}{source}", file.as_ref().map(|file| format!("{}: ", file.display())).unwrap_or_default())]
+    #[error("{}{source}", file.as_ref().map_or_default(|file| format!("{}: ", file.display())))]
     Decode {
         /// The file that they came from, if any.
         file: Option<PathBuf>,

@@ -30,7 +30,7 @@ pub fn sift(plane: &Plane, points: &[Point], size: f32) -> Vec<f32> {
 
 /// RootSIFT: under it, Euclidean distance is the Hellinger distance of the histograms.
 pub(crate) fn take_roots(descriptors: &mut [f32]) {
-    for descriptor in descriptors.chunks_exact_mut(LENGTH) {
+    for descriptor in descriptors.as_chunks_mut::<LENGTH>().0 {
         let total = descriptor.iter().sum::<f32>().max(f32::MIN_POSITIVE);
         descriptor.iter_mut().for_each(|value| *value = (*value / total).sqrt());
     }
@@ -82,7 +82,7 @@ impl WithSimd for Describe<'_> {
             }
         }
         let mut descriptors = sums.into_flattened().into_flattened().into_flattened();
-        descriptors.chunks_exact_mut(LENGTH).for_each(|descriptor| normalise(descriptor, self.cell));
+        descriptors.as_chunks_mut::<LENGTH>().0.iter_mut().for_each(|descriptor| normalise(descriptor, self.cell));
         descriptors
     }
 }

@@ -61,5 +61,5 @@ impl Cluster {
 
 fn line(Membership { probe, bounds, cluster, .. }: &Membership) -> String {
     let cluster = cluster.map_or("alone".into(), |number| number.to_string());
-    format!("{}\t{cluster}\t{}", printable(probe), bounds.map(box_text).unwrap_or_default())
+    format!("{}\t{cluster}\t{}", printable(probe), bounds.map_or_default(box_text))
 }

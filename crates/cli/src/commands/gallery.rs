@@ -219,7 +219,7 @@ fn write_sample(sample: &SampleInfo, json: bool, out: &mut dyn Write) -> Result<
         return Ok(writeln!(out, "{}", serde_json::to_string(sample)?)?);
     }
     let identity = printable(sample.identity.as_deref().unwrap_or_default());
-    let bounds = sample.bounds.map(box_text).unwrap_or_default();
+    let bounds = sample.bounds.map_or_default(box_text);
     Ok(writeln!(out, "{}\t{identity}\t{}\t{bounds}", sample.id, printable(&sample.source))?)
 }
 

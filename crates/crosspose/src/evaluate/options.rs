@@ -53,7 +53,7 @@ impl Plan {
         let SplitOptions { splits, seed, train_share, unenrolled_share, gallery_pose } = options.read()?;
         let splitting = Splitting {
             random: RandomSplits { count: splits, train_share, unenrolled_share, seed },
-            gallery: gallery_pose.as_deref().map(GalleryPose::parse).unwrap_or_default(),
+            gallery: gallery_pose.as_deref().map_or_default(GalleryPose::parse),
         };
         let training = Training::configure(&methods, options)?;
         Ok(Self { methods, training, splitting, conditions: options.read()?, ..Self::default() })

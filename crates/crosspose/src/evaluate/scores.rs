@@ -108,7 +108,7 @@ fn assess_searches(name: &str, comparisons: &[Comparison]) -> Result<Option<Summ
     let enrolled = |scores: &[(Search, f32)]| -> Vec<Label> {
         scores.iter().map(|(search, _)| label(search.reference_identity)).collect()
     };
-    let gallery = by_probe.first().map(|scores| enrolled(scores)).unwrap_or_default();
+    let gallery = by_probe.first().map_or_default(|scores| enrolled(scores));
     if gallery.len() < 2 || by_probe.iter().any(|scores| enrolled(scores) != gallery) {
         return Ok(None);
     }

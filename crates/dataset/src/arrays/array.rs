@@ -75,8 +75,8 @@ impl Array {
             return Err(CUT_SHORT.into());
         }
         let mut dense = vec![0.0; height * width];
-        for (column, bounds) in starts.windows(2).enumerate() {
-            for stored in bounds[0] as usize..bounds[1] as usize {
+        for (column, &[start, end]) in starts.array_windows().enumerate() {
+            for stored in start as usize..end as usize {
                 let row = rows.get(stored).map(|&row| row as usize).filter(|&row| row < height).ok_or(CUT_SHORT)?;
                 dense[column * height + row] = *values.get(stored).ok_or(CUT_SHORT)?;
             }

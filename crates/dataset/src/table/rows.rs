@@ -28,7 +28,7 @@ impl Row {
         let cell = self.cells.get(column).unwrap_or_default();
         let trimmed = cell.trim_matches(is_padding);
         // A space after the delimiter hides the quotes from the CSV reader.
-        let unquoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let unquoted = trimmed.strip_circumfix('"', '"');
         unquoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed)
     }
 

@@ -43,7 +43,7 @@ pub(super) fn read_sheet(file: &Path, wanted: Option<&str>, is_table: impl Fn(&s
             format!("several sheets hold a table; choose with `sheet` among {names}"),
         ));
     }
-    Ok(tables.pop().map(|(_, text)| text).unwrap_or_default())
+    Ok(tables.pop().map_or_default(|(_, text)| text))
 }
 
 fn to_text(sheet: &Range<Data>) -> String {

@@ -1,3 +1,5 @@
+use std::assert_matches;
+
 use crosspose_features::{Error, Extractor, Filter, Image, Point, Recipe, RecipeOptions, Resolution, Subject};
 use image::{DynamicImage, GrayImage, Luma};
 use serde_json::json;
@@ -53,9 +55,9 @@ fn options_are_read_by_name_and_checked() {
     assert!(read(json!({"onnx_mean": [1, 2]})).unwrap_err().to_string().contains("1 or 3 numbers"));
 
     let refusal = |value| Recipe::new("pixels", &read(value).unwrap(), &[], None).unwrap_err();
-    assert!(matches!(refusal(json!({"image_size": 0})), Error::OutOfRange { option: "image_size", .. }));
-    assert!(matches!(refusal(json!({"pooling": "mean"})), Error::UnusedOption { option: "pooling", .. }));
-    assert!(matches!(refusal(json!({"align": true})), Error::NoLandmarks));
+    assert_matches!(refusal(json!({"image_size": 0})), Error::OutOfRange { option: "image_size", .. });
+    assert_matches!(refusal(json!({"pooling": "mean"})), Error::UnusedOption { option: "pooling", .. });
+    assert_matches!(refusal(json!({"align": true})), Error::NoLandmarks);
 }
 
 #[test]

@@ -98,12 +98,12 @@ struct Verifier {
 
 /// Whether a certificate with no alternative names has this host as its common name, which may start with `*.`.
 fn has_only_common_name(certificate: &Certificate, host: &str) -> bool {
-    let contents = &certificate.tbs_certificate;
-    let mut attributes = contents.subject.0.iter().flat_map(|name| name.0.iter());
+    let contents = certificate.tbs_certificate();
+    let mut attributes = contents.subject().iter();
     let Some(common_name) = attributes.find(|attribute| attribute.oid == COMMON_NAME) else { return false };
     let wildcard = host.split_once('.').map(|(_, domain)| format!("*.{domain}"));
     let is_named = |name: &str| common_name.value.value().eq_ignore_ascii_case(name.as_bytes());
-    matches!(contents.get::<SubjectAltName>(), Ok(None))
+    matches!(contents.get_extension::<SubjectAltName>(), Ok(None))
         && (is_named(host) || wildcard.as_deref().is_some_and(is_named))
 }
 
@@ -118,10 +118,10 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, rustls::Error> {
         let Some(trust) = &self.trust else { return Ok(ServerCertVerified::assertion()) };
         let certificate = Certificate::from_der(end_entity).map_err(|_| CertificateError::BadEncoding)?;
-        let contents = &certificate.tbs_certificate;
+        let contents = certificate.tbs_certificate();
         // A self-signed certificate is usually marked as an authority, which the web's rules refuse in a server.
-        if contents.subject == contents.issuer && trust.roots.contains(end_entity) {
-            let [start, end] = [contents.validity.not_before, contents.validity.not_after];
+        if contents.subject() == contents.issuer() && trust.roots.contains(end_entity) {
+            let [start, end] = [contents.validity().not_before, contents.validity().not_after];
             if !(start.to_unix_duration().as_secs()..=end.to_unix_duration().as_secs()).contains(&now.as_secs()) {
                 return Err(CertificateError::Expired.into());
             }
@@ -155,7 +155,7 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<HandshakeSignatureValid, rustls::Error> {
         // By its key alone, a certificate of X.509 version 1 serves too.
         let key = Certificate::from_der(certificate)
-            .and_then(|certificate| certificate.tbs_certificate.subject_public_key_info.to_der())
+            .and_then(|certificate| certificate.tbs_certificate().subject_public_key_info().to_der())
             .map_err(|_| CertificateError::BadEncoding)?;
         let algorithms = &self.provider.signature_verification_algorithms;
         verify_tls13_signature_with_raw_key(message, &key.into(), signature, algorithms)

@@ -1,5 +1,6 @@
 //! A file, within one process: erasure, damage, and other files in its place.
 
+use std::assert_matches;
 use std::cell::RefCell;
 use std::ops::ControlFlow;
 
@@ -230,7 +231,7 @@ fn damage_is_an_error_or_changes_no_answer() {
         match read_all() {
             Ok(found) => assert!(found == expected, "byte {offset}"),
             Err(error) => {
-                assert!(matches!(error.problem, Problem::Damaged(_) | Problem::NotAGallery), "byte {offset}: {error}");
+                assert_matches!(error.problem, Problem::Damaged(_) | Problem::NotAGallery, "byte {offset}: {error}");
                 refused += 1;
             }
         }

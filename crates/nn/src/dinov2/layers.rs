@@ -55,7 +55,7 @@ impl LayerNorm {
     pub fn apply<'a>(&self, x: &[f32], buffer: &'a mut Vec<f32>) -> &'a mut [f32] {
         let y = resized(buffer, x.len());
         y.copy_from_slice(x);
-        for row in y.chunks_exact_mut(WIDTH) {
+        for row in y.as_chunks_mut::<WIDTH>().0 {
             let mean = Sum::new(row).dispatch() / WIDTH as f32;
             let scale = (SumSquareSub::new(row, mean).dispatch() / WIDTH as f32 + EPSILON).sqrt().recip();
             let options = NormalizeOptions {

@@ -44,7 +44,7 @@ fn upgrade_nodes(nodes: Vec<NodeProto>, graph: &Graph) -> Result<Vec<NodeProto>,
 /// Outside training, Dropout does nothing.
 fn dropout(node: &NodeProto, graph: &Graph, input: &str, rewrite: &mut Rewrite<'_>) -> Result<(), OnnxError> {
     let is_false = |tensor: &TensorProto| {
-        let bytes = tensor.raw_data.as_ref().map(|bytes| bytes.borrow().clone()).unwrap_or_default();
+        let bytes = tensor.raw_data.as_ref().map_or_default(|bytes| bytes.borrow().clone());
         bytes.iter().all(|&byte| byte == 0) && tensor.int32_data.iter().all(|&value| value == 0)
     };
     if node.input(2).is_some_and(|training| !graph.constants.get(training).is_some_and(is_false)) {

@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::cell::Cell;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -85,7 +86,7 @@ fn weights_are_downloaded_once_and_again_if_damaged() {
 
     std::fs::write(server.blob(), "weigh").unwrap();
     let offline = server.fetch(&[("HF_HUB_OFFLINE", "1")]);
-    assert!(matches!(offline, Err(Error::Download { source: DownloadError::Offline, .. })));
+    assert_matches!(offline, Err(Error::Download { source: DownloadError::Offline, .. }));
     assert_eq!(server.fetch(&[]).unwrap(), b"weights");
     assert_eq!(server.requests().len(), 2);
 }
@@ -121,7 +122,7 @@ fn a_stalled_transfer_can_be_cancelled() {
         calls_in_the_stall.update(|calls| calls + u8::from(done == 3));
         if calls_in_the_stall.get() == 3 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
-    assert!(matches!(server.hub(&[]).fetch(&WEIGHTS, &cancel), Err(Error::Cancelled)));
+    assert_matches!(server.hub(&[]).fetch(&WEIGHTS, &cancel), Err(Error::Cancelled));
     assert_eq!(server.requests().len(), 1);
     assert!(!server.blob().exists());
 }
@@ -157,7 +158,7 @@ fn a_failed_download_names_the_option_and_leaves_nothing() {
         let server = Server::new(answers);
         let error = server.fetch(&[]).unwrap_err();
         assert!(error.to_string().ends_with("name a copy of w.bin from a/b with `face_network`"), "{error}");
-        assert!(matches!(error, Error::Download { source, .. } if source == cause));
+        assert_matches!(error, Error::Download { source, .. } if source == cause);
         assert_eq!(std::fs::read_dir(server.cache.path()).unwrap().count(), 0);
     }
 }

@@ -1,5 +1,6 @@
 //! The networks and ONNX Runtime's answers come from tests/fixtures/generate.py, which records the version.
 
+use std::assert_matches;
 use std::path::{Path, PathBuf};
 
 use crosspose_nn::{Error, Onnx, OnnxError, OnnxSelection, WeightsFile};
@@ -49,7 +50,7 @@ fn a_network_that_cannot_run_right_is_refused_with_the_cause() {
         assert!(matches!(refusal(name), OnnxError::Unsupported(message) if message.contains(cause)), "{name}");
     }
     assert_eq!(refusal("external.onnx"), OnnxError::ExternalData);
-    assert!(matches!(refusal("answers.json"), OnnxError::Malformed(_)));
+    assert_matches!(refusal("answers.json"), OnnxError::Malformed(_));
 }
 
 #[test]

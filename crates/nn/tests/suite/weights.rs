@@ -1,3 +1,4 @@
+use std::assert_matches;
 use std::path::{Path, PathBuf};
 
 use crosspose_nn::{Error, Request, Weights, WeightsFile};
@@ -23,8 +24,8 @@ fn a_file_serves_only_the_network_whose_checksum_it_has() {
     assert_eq!(found.read(requests[0], &unwatched).unwrap().bytes(), b"weights");
     assert_eq!(found.read(requests[1], &unwatched).unwrap().bytes(), b"other");
 
-    assert!(matches!(given(&[&moved, other.path()]).find(&requests[..1]), Err(Error::WrongChecksum { .. })));
-    assert!(matches!(given(&[&folder.path().join("typo")]).find(&requests), Err(Error::Read { .. })));
+    assert_matches!(given(&[&moved, other.path()]).find(&requests[..1]), Err(Error::WrongChecksum { .. }));
+    assert_matches!(given(&[&folder.path().join("typo")]).find(&requests), Err(Error::Read { .. }));
     assert!(given(&[other.path()]).find(&[]).is_ok());
 }
 
@@ -34,9 +35,9 @@ fn a_folder_serves_a_renamed_file_and_reports_a_changed_one() {
     let gone = folder.path().join("gone/network.onnx");
     let request = Request { remembered: Some(&gone), ..Request::new(CHECKSUM) };
     let read = || given(&[folder.path()]).read(request, &unwatched);
-    assert!(matches!(read(), Err(Error::Moved { .. })));
+    assert_matches!(read(), Err(Error::Moved { .. }));
     write(folder.path(), "network.onnx", "changed");
-    assert!(matches!(read(), Err(Error::WrongChecksum { .. })));
+    assert_matches!(read(), Err(Error::WrongChecksum { .. }));
     write(folder.path(), "renamed.onnx", "weights");
     assert_eq!(read().unwrap().bytes(), b"weights");
 }
@@ -47,5 +48,5 @@ fn a_file_that_is_named_for_a_network_must_be_that_network() {
     let right = write(folder.path(), "right.onnx", "weights");
     let wrong = write(folder.path(), "wrong.onnx", "other");
     let request = Request { sha256: CHECKSUM, named: Some(&wrong), remembered: Some(&right) };
-    assert!(matches!(Weights::default().read(request, &unwatched), Err(Error::WrongChecksum { .. })));
+    assert_matches!(Weights::default().read(request, &unwatched), Err(Error::WrongChecksum { .. }));
 }
