@@ -1,4 +1,4 @@
-//! Image files, whole and reduced.
+//! Image files.
 
 #![no_main]
 
@@ -7,6 +7,7 @@ use crosspose_features::Image;
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     if let Ok(image) = Image::from_bytes(bytes) {
         assert!(!image.size().contains(&0));
+        // A large JPEG is decoded a second time for its full size.
+        assert_eq!(image.channel(0).size(), image.size());
     }
-    let _ = Image::from_bytes_reduced(bytes, 8);
 });

@@ -29,7 +29,8 @@ impl Observation {
 /// The quality of a box of an image, or of all of it.
 pub(crate) fn measure_quality(image: &Image, bounds: Option<[f64; 4]>) -> Result<Quality> {
     let crop = bounds.map(|bounds| image.crop(bounds)).transpose()?;
-    let thumbnail = crop.as_ref().unwrap_or(image).resized([Quality::SIDE; 2], Filter::Bicubic);
+    let subject = crop.as_ref().unwrap_or(image).at_least([Quality::SIDE as f64; 2]);
+    let thumbnail = subject.resized([Quality::SIDE; 2], Filter::Bicubic);
     let planes = [0, 1, 2].map(|channel| thumbnail.channel(channel));
     Ok(Quality::measure(planes.each_ref().map(|plane| plane.values())))
 }

@@ -180,7 +180,7 @@ impl Extractor {
     }
 
     fn grey(&self, image: &Image, size: [usize; 2]) -> Plane {
-        self.illuminated(image.grey().resized(size, Filter::Bilinear).channel(0))
+        self.illuminated(image.source_for(size).grey().resized(size, Filter::Bilinear).channel(0))
     }
 
     fn colour_planes(&self, image: &Image, side: usize) -> Vec<f32> {

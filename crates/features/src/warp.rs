@@ -1,5 +1,7 @@
 //! Views of an image through a similarity transform, as the face networks take them.
 
+use std::borrow::Cow;
+
 use image::RgbImage;
 
 use crate::geometry::{Point, Similarity, bounding_box, corners};
@@ -8,6 +10,8 @@ use crate::resize::Filter;
 
 /// Bilinear sampling reads every pixel up to this step, and would alias above it.
 const MAX_STEP: f64 = 2.0;
+/// A reduced JPEG is sampled in place of the whole one down to this step, which a face network hardly notices.
+const MIN_STEP: f64 = 2.0 / 3.0;
 /// The bits after the point in a position.
 const POSITION_BITS: u32 = 24;
 /// The bits of an interpolation weight.
@@ -23,10 +27,12 @@ pub(crate) fn warp(image: &Image, to_image: Similarity, size: [usize; 2]) -> Rgb
     let [x, y, width, height] = bounding_box(&footprint);
     let corner = [x, y].map(|value| (value - 1.0).floor().max(0.0));
     let bounds = [corner[0], corner[1], x + width + 2.0 - corner[0], y + height + 2.0 - corner[1]];
-    let Ok(mut region) = image.crop(bounds) else { return view };
+    let Ok(region) = image.crop(bounds) else { return view };
     let full_size = region.size();
-    if to_image.scale() > MAX_STEP {
-        region = region.resized(full_size.map(|side| (side as f64 / to_image.scale()).ceil() as usize), Filter::Box);
+    let size_in_view = full_size.map(|side| side as f64 / to_image.scale());
+    let mut region = region.at_least(size_in_view.map(|side| side * MIN_STEP));
+    if region.size()[0] as f64 > MAX_STEP * size_in_view[0] {
+        region = Cow::Owned(region.resized(size_in_view.map(|side| side.ceil() as usize), Filter::Box));
     }
     let zoom = [0, 1].map(|axis| region.size()[axis] as f64 / full_size[axis] as f64);
     let pixels = region.as_rgb8();

@@ -2,6 +2,7 @@
 
 mod heif;
 mod jpeg;
+mod large_jpeg;
 mod limits;
 mod tiff;
 
@@ -11,6 +12,8 @@ use std::path::Path;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
+pub(crate) use self::large_jpeg::LargeJpeg;
+use self::large_jpeg::PREVIEW_SIDE;
 use self::limits::check_size;
 pub use self::limits::{MAX_PIXELS, MAX_SIDE};
 use crate::error::{DecodeError, Error, Result};
@@ -24,37 +27,27 @@ const HEIF_BRANDS: [&[u8]; 8] = [b"avif", b"avis", b"heic", b"heim", b"heis", b"
 impl Image {
     /// Reads an image file, as [`Image::from_bytes`] decodes it, whatever its extension.
     pub fn open(file: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self::open_reduced(file, usize::MAX)?.0)
+        let file = file.as_ref();
+        let bytes = std::fs::read(file).map_err(|source| Error::Read { file: file.into(), source })?;
+        decode(&bytes).map_err(|source| Error::Decode { file: Some(file.into()), source })
     }
 
     /// Decodes an AVIF, BMP, GIF, HEIC, JPEG, JPEG 2000, PNG, PNM, TGA, TIFF or WebP image, and turns it upright as its
     /// orientation says. AVIF and HEIC need the system's libheif.
     ///
-    /// An image past [`MAX_PIXELS`] or [`MAX_SIDE`] is refused from its header.
+    /// An image past [`MAX_PIXELS`] or [`MAX_SIDE`] is refused from its header. A large JPEG is decoded at a fraction of
+    /// its size, and again at a finer scale only if something needs that detail.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        Ok(Self::from_bytes_reduced(bytes, usize::MAX)?.0)
-    }
-
-    /// Reads an image file, as [`Image::from_bytes_reduced`] decodes it.
-    pub fn open_reduced(file: impl AsRef<Path>, min_side: usize) -> Result<(Self, f64)> {
-        let file = file.as_ref();
-        let bytes = std::fs::read(file).map_err(|source| Error::Read { file: file.into(), source })?;
-        decode(&bytes, min_side).map_err(|source| Error::Decode { file: Some(file.into()), source })
-    }
-
-    /// Like [`Image::from_bytes`], but a JPEG is decoded at 1/2, 1/4 or 1/8 of its size, which is faster, as far as its
-    /// longer side stays at least `min_side`. Also returns the reduction: the file's pixels for each of the image's.
-    pub fn from_bytes_reduced(bytes: &[u8], min_side: usize) -> Result<(Self, f64)> {
-        decode(bytes, min_side).map_err(|source| Error::Decode { file: None, source })
+        decode(bytes).map_err(|source| Error::Decode { file: None, source })
     }
 }
 
-fn decode(bytes: &[u8], min_side: usize) -> Decoded<(Image, f64)> {
+fn decode(bytes: &[u8]) -> Decoded<Image> {
     let image = match bytes {
-        [0xff, 0xd8, 0xff, ..] => {
-            let (image, reduction) = jpeg::decode(bytes, min_side)?;
-            return Ok((image.into(), reduction.into()));
-        }
+        [0xff, 0xd8, 0xff, ..] => match jpeg::decode(bytes, PREVIEW_SIDE)? {
+            (image, [width, _]) if image.width() == width => image,
+            (preview, size) => return Ok(LargeJpeg::new(bytes, preview, size).into()),
+        },
         [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => match tiff::decode_unusual(bytes)? {
             Some(image) => image,
             None => decode_as(bytes, ImageFormat::Tiff)?,
@@ -75,7 +68,7 @@ fn decode(bytes: &[u8], min_side: usize) -> Decoded<(Image, f64)> {
         [_, 0 | 1, 1..=3 | 9..=11, _, _, _, _, 0 | 15 | 16 | 24 | 32, ..] => decode_as(bytes, ImageFormat::Tga)?,
         _ => decode_as(bytes, image::guess_format(bytes).map_err(|_| DecodeError::UnknownFormat)?)?,
     };
-    Ok((image.into(), 1.0))
+    Ok(image.into())
 }
 
 fn decode_as(bytes: &[u8], format: ImageFormat) -> Decoded<DynamicImage> {

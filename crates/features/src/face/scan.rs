@@ -78,8 +78,10 @@ impl<'a> Scan<'a> {
     /// The image at a smaller scale, made from this one. `reduction` counts from the original.
     pub fn reduced(&self, reduction: f64, margin: usize) -> Self {
         let size = self.image.size().map(|side| (side as f64 / reduction).round().max(1.0) as usize);
-        let filter = if reduction >= 2.0 { Filter::Box } else { Filter::Bilinear };
-        Self { scaled: Cow::Owned(self.scaled.resized(size, filter)), margin, ..*self }
+        let source = self.scaled.at_least(size.map(|side| side as f64));
+        let is_halved = (0..2).all(|axis| source.size()[axis] + 1 >= 2 * size[axis]);
+        let filter = if is_halved { Filter::Box } else { Filter::Bilinear };
+        Self { scaled: Cow::Owned(source.resized(size, filter)), margin, ..*self }
     }
 
     /// The faces that any of the scans of an image finds, best first.

@@ -138,6 +138,23 @@ fn every_face_of_a_group_is_found_at_any_size() {
 
 #[test]
 #[cfg_attr(not(real_faces), ignore = "needs CROSSPOSE_DATA and CROSSPOSE_MODELS")]
+fn faces_in_a_large_jpeg_are_those_of_its_whole_pixels() {
+    let mut bytes = std::io::Cursor::new(Vec::new());
+    let (group, boxes) = groups().remove(0);
+    group.resized([4000, 3000], Filter::Bicubic).to_rgb8().write_to(&mut bytes, image::ImageFormat::Jpeg).unwrap();
+    let reduced = Image::from_bytes(bytes.get_ref()).unwrap();
+    let whole = image(image::load_from_memory(bytes.get_ref()).unwrap().into_rgb8());
+    let [found, expected] = [&reduced, &whole].map(|image| {
+        let faces = DETECTOR.detect(image).unwrap();
+        let face = |bounds: &[f64; 4]| Face::in_box(&faces, bounds.map(|value| 8.0 * value)).unwrap();
+        boxes.iter().map(|bounds| EMBEDDER.embed(image, &face(bounds)).unwrap()).collect::<Vec<_>>()
+    });
+    let cosines: Vec<_> = found.iter().zip(&expected).map(|(found, expected)| cosine(found, expected)).collect();
+    assert!(cosines.iter().all(|&cosine| cosine > 0.9), "{cosines:?}");
+}
+
+#[test]
+#[cfg_attr(not(real_faces), ignore = "needs CROSSPOSE_DATA and CROSSPOSE_MODELS")]
 fn small_faces_are_found_across_the_tiles_of_a_large_photo() {
     let (group, boxes) = groups().remove(0);
     let mut large = RgbImage::from_pixel(4000, 3000, Rgb([110; 3]));

@@ -1,6 +1,6 @@
 use std::io::Cursor;
 
-use crosspose_features::{Image, RecipeOptions, Subject};
+use crosspose_features::{Filter, Image, RecipeOptions, Subject};
 use image::{DynamicImage, GrayImage, ImageBuffer, ImageFormat, Luma, LumaA, Rgba, RgbaImage};
 
 use crate::{answers, extract, farthest, features, fixture, numbers, scene};
@@ -117,15 +117,42 @@ fn subsampled_inks_are_read_and_no_subsampling_panics() {
     }
 }
 
+/// The scene as a JPEG of this size, which is to be shown with this EXIF orientation.
+fn large_jpeg(size: [usize; 2], orientation: u8) -> Vec<u8> {
+    let jpeg = encode(scene().resized(size, Filter::Bicubic).to_rgb8(), ImageFormat::Jpeg);
+    let exif = [b"\xff\xe1\0\x22Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0", &[orientation][..], &[0; 6]];
+    [&jpeg[..2], &exif.concat(), &jpeg[2..]].concat()
+}
+
 #[test]
-fn a_jpeg_is_reduced_as_far_as_its_longer_side_allows() {
-    let reduced = |name: &str, min_side| Image::open_reduced(fixture(name), min_side).unwrap();
-    let sizes =
-        [1, 10, 18, 19, 37].map(|min_side| reduced("progressive.jpg", min_side)).map(|(image, by)| (image.size(), by));
-    assert_eq!(sizes, [([9, 7], 8.0), ([18, 14], 4.0), ([18, 14], 4.0), ([36, 28], 2.0), ([72, 56], 1.0)]);
-    assert!(farthest(&features("color", &reduced("progressive.jpg", 36).0), &features("color", &scene())) < 0.1);
-    assert_eq!(reduced("exif-6.jpg", 12).0.size(), [12, 8]);
-    assert_eq!(reduced("scene.png", 1), (scene(), 1.0));
+fn a_large_jpeg_gives_what_its_whole_pixels_give() {
+    for (size, orientation, upright, preview) in [
+        ([1921, 1001], 1, [1921, 1001], [961, 501]),
+        ([3843, 1203], 6, [1203, 3843], [301, 961]),
+        ([1919, 1001], 3, [1919, 1001], [1919, 1001]),
+    ] {
+        let bytes = large_jpeg(size, orientation);
+        let image = open(&bytes).unwrap();
+        assert_eq!([image.size(), image.at_least([1.0; 2]).size()], [upright, preview]);
+        let half = upright.map(|side| side.div_ceil(2));
+        let finer = image.at_least(preview.map(|side| side as f64 + 1.0)).size();
+        assert_eq!(finer, if preview[0] < half[0] { half } else { upright });
+
+        let mut expected = image::load_from_memory(&bytes).unwrap();
+        expected.apply_orientation(image::metadata::Orientation::from_exif(orientation).unwrap());
+        let expected = Image::from(expected);
+        for bounds in [[0.0, 0.0, 4000.0, 4000.0], [301.0, 202.0, 603.0, 704.0], [700.0, 900.0, 9.0, 1.0]] {
+            let [found, expected] = [&image, &expected].map(|image| image.crop(bounds).unwrap());
+            assert_eq!(found.size(), expected.size());
+            for name in ["pixels", "color"] {
+                let apart = farthest(&features(name, &found), &features(name, &expected));
+                assert!(apart < 0.03, "{name} of {bounds:?} in {size:?}: {apart}");
+            }
+        }
+        let twice = image.crop([100.0, 200.0, 500.0, 500.0]).unwrap().crop([10.0, 20.0, 30.0, 40.0]).unwrap();
+        assert_eq!(twice.to_rgb8(), image::imageops::crop_imm(&image.to_rgb8(), 110, 220, 30, 40).to_image());
+        assert!(open([&bytes[..bytes.len() * 9 / 10], &[0xff, 0xd9]].concat()).is_err());
+    }
 }
 
 #[test]
