@@ -172,9 +172,10 @@ fn select_vectors<'a>(
         match check_values(vectors.slice(row..row + 1)) {
             Err(crosspose_core::Error::BadValue { column, value, .. }) => {
                 let problem = format!(
-                    "value {} of its vector (row {row} of {}, counting from 0) is {value:e}; values must be finite and \
+                    "value {} of its vector (row {} of {}, counting from 0) is {value:e}; values must be finite and \
                      within ±{MAX_MAGNITUDE:e}",
                     column + 1,
+                    input.first_row + row,
                     file.display()
                 );
                 job.skip(input.listing.place(row).invalid(problem).into())?;

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crosspose_core::{CowRows, Rows};
 use crosspose_dataset::{
-    Listing, PoseNames, ReadOptions, Record, VectorFile, is_vector_file, landmarks_to_pixels, read_landmarks,
+    Listing, PoseNames, ReadOptions, Record, VectorFile, VectorStream, is_vector_file, landmarks_to_pixels,
+    read_landmarks,
 };
 use crosspose_features::{Image, Point};
 
@@ -32,6 +33,8 @@ pub struct Input<'a> {
     /// The samples.
     pub listing: Listing,
     origin: Origin<'a>,
+    /// The row of the vectors' file at which these samples start, if they are a part of it.
+    pub(crate) first_row: usize,
 }
 
 #[derive(Clone)]
@@ -81,12 +84,12 @@ impl<'a> Input<'a> {
 
     /// Samples whose features will be computed from their image files.
     pub fn images(listing: Listing) -> Self {
-        Self { listing, origin: Origin::Files }
+        Self { listing, origin: Origin::Files, first_row: 0 }
     }
 
     /// Samples whose images are in memory.
     pub fn with_images(listing: Listing, images: &'a dyn ImageSource) -> Self {
-        Self { listing, origin: Origin::Memory(images) }
+        Self { listing, origin: Origin::Memory(images), first_row: 0 }
     }
 
     /// Samples with ready features from a file, matched by path if both have paths, and otherwise by position.
@@ -96,7 +99,20 @@ impl<'a> Input<'a> {
     }
 
     fn from_file(listing: Listing, file: &Path, VectorFile { values, width }: VectorFile) -> Self {
-        Self { listing, origin: Origin::Vectors(file.into(), crosspose_core::Vectors::new(values, width).into()) }
+        let origin = Origin::Vectors(file.into(), crosspose_core::Vectors::new(values, width).into());
+        Self { listing, origin, first_row: 0 }
+    }
+
+    /// The parts of a stream, for [`enroll_parts`](crate::enroll_parts).
+    pub fn parts(stream: &mut VectorStream) -> impl ExactSizeIterator<Item = Result<Self>> {
+        let file = stream.vector_file().to_owned();
+        let mut end = 0;
+        stream.parts().map(move |part| {
+            let (listing, vectors) = part?;
+            let first_row = end;
+            end += listing.records().len();
+            Ok(Self { first_row, ..Self::from_file(listing, &file, vectors) })
+        })
     }
 
     /// Samples with ready features that are already in memory, owned or borrowed.
@@ -107,7 +123,7 @@ impl<'a> Input<'a> {
         if labels != rows {
             return Err(crosspose_core::Error::LabelCount { what: "records", rows, labels }.into());
         }
-        Ok(Self { listing, origin: Origin::Vectors("the vectors".into(), vectors) })
+        Ok(Self { listing, origin: Origin::Vectors("the vectors".into(), vectors), first_row: 0 })
     }
 
     /// Gives every sample this identity, in place of its own.
@@ -124,7 +140,7 @@ impl<'a> Input<'a> {
             Origin::Memory(images) => Origin::Memory(*images),
             Origin::Vectors(file, vectors) => Origin::Vectors(file.clone(), vectors.rows().into()),
         };
-        Input { listing, origin }
+        Input { listing, origin, first_row: self.first_row }
     }
 
     /// The ready features and their file, if there are any.

@@ -98,7 +98,7 @@ pub use model_file::MODEL_FORMAT_VERSION;
 pub use model_source::ModelSource;
 pub use output::Output;
 pub use recogniser::{
-    Enrolment, Learning, LearningOutcome, Recogniser, Removal, SampleInfo, Suspicion, Validation, enroll,
+    Enrolment, Learning, LearningOutcome, Recogniser, Removal, SampleInfo, Suspicion, Validation, enroll, enroll_parts,
 };
 pub use rule::RuleOptions;
 pub use settings::{Settings, SharedSettings};

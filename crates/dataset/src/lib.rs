@@ -62,4 +62,4 @@ pub use pose::{Pose, PoseNames};
 pub use record::{Record, Region, Split};
 pub use scores::{Comparison, ScoreFile, Search};
 pub use text::extension;
-pub use vectors::VectorFile;
+pub use vectors::{VectorFile, VectorStream};

@@ -38,6 +38,11 @@ pub fn is_vector_file(file: &Path) -> bool {
     has_extension(file, "h5 hdf5 json jsonl mat ndjson npy npz parquet safetensors")
 }
 
+/// Whether an input is read as a manifest of delimited text.
+pub(crate) fn is_text_manifest(input: &Path) -> bool {
+    input.is_file() && !is_vector_file(input) && Media::of(input) == Media::Unknown
+}
+
 impl Listing {
     /// Reads each input as a folder, an image or a manifest, with the default options.
     pub fn open(inputs: &[impl AsRef<Path>]) -> Result<Self> {

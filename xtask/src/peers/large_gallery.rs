@@ -1,4 +1,4 @@
-//! Ten million rows in one gallery file. It takes 17 GB of disk and 10 GB of memory.
+//! Ten million rows in one gallery file. It takes 17 GB of disk.
 
 use std::fs::File;
 use std::io::{BufWriter, Write};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use crosspose::dataset::Pose;
+use crosspose::dataset::{Pose, VectorStream};
 use crosspose::{Input, Job, ReadOptions, Weights};
 
 use super::Flags;
@@ -30,6 +30,12 @@ pub struct Source {
 impl Source {
     pub fn open(&self, inputs: &[impl AsRef<Path>]) -> crosspose::Result<Input<'static>> {
         Input::open(inputs, self.vectors.as_deref(), &self.reading()?)
+    }
+
+    /// The same samples in parts, if they are many and their files allow it.
+    pub fn stream(&self, inputs: &[PathBuf]) -> crosspose::Result<Option<VectorStream>> {
+        let ([manifest], Some(vectors)) = (inputs, &self.vectors) else { return Ok(None) };
+        Ok(VectorStream::open(manifest, vectors, &self.reading()?, VectorStream::PART_VALUES)?)
     }
 
     pub fn reading(&self) -> crosspose::Result<ReadOptions> {

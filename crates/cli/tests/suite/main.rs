@@ -9,6 +9,7 @@ mod faults;
 mod formats;
 mod inputs;
 mod learning;
+mod parts;
 mod protocols;
 mod real_data;
 #[cfg(unix)]

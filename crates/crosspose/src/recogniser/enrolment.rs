@@ -45,28 +45,58 @@ pub fn enroll<'a>(
     input: &Input,
     job: &Job<'_>,
 ) -> Result<Enrolment> {
-    let source = model.into();
+    enroll_from(location, model.into(), input, &mut std::iter::empty(), job)
+}
+
+/// Like [`enroll`], for samples that are too many to hold at once. Two parts are in memory at a time, and all of them are
+/// added or none.
+///
+/// Parts after the first are read while other writers wait. If one of those fails, a gallery that was created stays, empty.
+pub fn enroll_parts<'a, 'b>(
+    location: &Path,
+    model: impl Into<ModelSource<'a>>,
+    mut parts: impl Iterator<Item = Result<Input<'b>>>,
+    job: &Job<'_>,
+) -> Result<Enrolment> {
+    let Some(first) = parts.next() else { return Ok(Enrolment::default()) };
+    enroll_from(location, model.into(), &first?, &mut parts, job)
+}
+
+/// The parts of an input after its first.
+type LaterParts<'a, 'b> = &'a mut dyn Iterator<Item = Result<Input<'b>>>;
+
+fn enroll_from(
+    location: &Path,
+    source: ModelSource<'_>,
+    input: &Input,
+    later: LaterParts<'_, '_>,
+    job: &Job<'_>,
+) -> Result<Enrolment> {
     let open = |gallery| {
         let recogniser = Recogniser::new(gallery)?.with_networks(job);
         recogniser.require_source(source).map(|()| recogniser)
     };
     if let Some(gallery) = Gallery::open_if_present(location)? {
-        return open(gallery)?.enroll(input, job);
+        return open(gallery)?.enroll_from(input, later, job);
     }
     let model = source.model(input.vector_width(), job).map_err(|error| at_gallery(error, location))?;
     let schema = model.gallery_schema();
     Gallery::check_creatable(location, &schema)?;
     // The gallery is created only once the input is read, so that bad input leaves nothing behind.
     let subjects = Subjects::of_identities(&model, input, job)?;
-    open(Gallery::open_or_create(location, &schema, &[])?)?.store(&model, &subjects, job)
+    open(Gallery::open_or_create(location, &schema, &[])?)?.store(&model, &subjects, later, job)
 }
 
 impl Recogniser {
     /// Adds the input's gallery rows, or all of them if it has no splits: all or none.
     pub fn enroll(&self, input: &Input, job: &Job<'_>) -> Result<Enrolment> {
+        self.enroll_from(input, &mut std::iter::empty(), job)
+    }
+
+    fn enroll_from(&self, input: &Input, later: LaterParts<'_, '_>, job: &Job<'_>) -> Result<Enrolment> {
         let model = self.model()?;
         let job = &self.with_own_networks(job);
-        self.store(&model, &Subjects::of_identities(&model, input, job)?, job)
+        self.store(&model, &Subjects::of_identities(&model, input, job)?, later, job)
     }
 
     /// Adds every subject of the input's gallery rows as a known stranger. It needs no identities.
@@ -82,22 +112,28 @@ impl Recogniser {
         }
         let batch = model.read(input, &rows, Purpose::Identification, job)?;
         let subjects = Subjects { input, batch, refused: Vec::new(), are_strangers: true };
-        Ok(self.store(&model, &subjects, job)?.added)
+        Ok(self.store(&model, &subjects, &mut std::iter::empty(), job)?.added)
     }
 
     /// `reader` is the model that the subjects were read for.
-    fn store(&self, reader: &Model, subjects: &Subjects<'_>, job: &Job<'_>) -> Result<Enrolment> {
+    fn store(
+        &self,
+        reader: &Model,
+        first: &Subjects<'_>,
+        later: LaterParts<'_, '_>,
+        job: &Job<'_>,
+    ) -> Result<Enrolment> {
         self.change(job.progress, |change| {
             if !change.model.features().reads_as(reader.features()) {
                 return Err(self.problem(Problem::Replaced));
             }
-            let had_samples = change.writer.snapshot().counts().samples > 0;
-            let total = subjects.batch.rows.len();
-            let step = change.model.encoder.rows_per_step();
-            let mut added = Added::default();
-            for first in (0..total).step_by(step) {
-                job.progress.step("storing templates", first, total)?;
-                added += subjects.add(first..total.min(first + step), had_samples, change, job)?;
+            let part_size = first.batch.rows.len();
+            let total = part_size * (1 + later.size_hint().0);
+            let mut added = first.add_all([0, total], change, job)?;
+            for (part, input) in (1..).zip(later) {
+                let input = input?;
+                let subjects = Subjects::of_identities(reader, &input, job)?;
+                added += subjects.add_all([part * part_size, total], change, job)?;
             }
             let counts = change.writer.snapshot().counts();
             if counts.strangers > MAX_STRANGERS {
@@ -172,7 +208,20 @@ impl<'a> Subjects<'a> {
         )
     }
 
-    /// Encodes and adds a range of the subjects. `had_samples` says whether the gallery had any before this change.
+    /// Encodes and adds the subjects. Progress counts on from `done` of about `total`.
+    fn add_all(&self, [done, total]: [usize; 2], change: &mut Change<'_>, job: &Job<'_>) -> Result<Added> {
+        let had_samples = change.writer.snapshot().counts().samples > 0;
+        let count = self.batch.rows.len();
+        let step = change.model.encoder.rows_per_step();
+        let mut added = Added::default();
+        for first in (0..count).step_by(step) {
+            job.progress.step("storing templates", done + first, total.max(done + count))?;
+            added += self.add(first..count.min(first + step), had_samples, change, job)?;
+        }
+        Ok(added)
+    }
+
+    /// Encodes and adds a range of the subjects. `had_samples` says whether the gallery had any before these.
     fn add(
         &self,
         range: std::ops::Range<usize>,

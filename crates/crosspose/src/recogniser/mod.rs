@@ -21,7 +21,7 @@ use crosspose_gallery::{Gallery, Problem, Revision, Schema, Snapshot, redacted};
 
 pub use self::audit::Suspicion;
 pub use self::corrections::{Removal, SampleInfo};
-pub use self::enrolment::{Enrolment, enroll};
+pub use self::enrolment::{Enrolment, enroll, enroll_parts};
 pub use self::learning::{Learning, LearningOutcome};
 use self::state::State;
 pub use self::validation::Validation;

@@ -19,6 +19,7 @@ use serde_json::Value;
 pub(crate) use self::array::{Array, Entry, describe_shape};
 use self::array::{CUT_SHORT, Container, Parsed};
 pub(crate) use self::json::{leaves, read_json};
+pub(crate) use self::numpy::NpyRows;
 pub use self::numpy::{NpyWriter, write_npy};
 use crate::error::{Error, Result};
 use crate::limits::{require_memory, require_values};

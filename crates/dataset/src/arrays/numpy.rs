@@ -47,6 +47,30 @@ impl Container for Npy {
     }
 }
 
+/// A `.npy` file that is read some rows at a time.
+pub(crate) struct NpyRows {
+    /// The length of its first axis.
+    pub rows: usize,
+    /// The number of values in a row.
+    pub width: usize,
+    npy: Npy,
+}
+
+impl NpyRows {
+    /// None if its rows do not lie one after another.
+    pub fn open(file: File) -> Parsed<Option<Self>> {
+        let npy = Npy::open(file)?;
+        let entry = describe("", &npy.header);
+        let rows = entry.shape.first().copied().filter(|&rows| rows > 0 && npy.header.order() == Order::C);
+        Ok(rows.map(|rows| Self { rows, width: entry.count() / rows, npy }))
+    }
+
+    /// The values of the next `rows` rows.
+    pub fn read(&mut self, rows: usize) -> Parsed<Vec<f32>> {
+        element(&self.npy.header)?.read(&mut self.npy.values, rows * self.width)
+    }
+}
+
 /// A `.npz` file: a zip archive of `.npy` files.
 pub(super) struct Npz {
     archive: ZipArchive<BufReader<File>>,

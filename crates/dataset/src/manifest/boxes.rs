@@ -45,7 +45,7 @@ const FORMS: [(Form, &[Role]); 5] = [
 
 /// The columns that hold a manifest's boxes.
 #[derive(Debug)]
-pub(super) struct BoxColumns {
+pub(crate) struct BoxColumns {
     form: Form,
     /// Four columns, or one of lists.
     columns: Vec<usize>,

@@ -28,7 +28,7 @@ const NOT_POSES: &str = "age year size width height weight price quality score c
 
 /// The position of each column that is read.
 #[derive(Debug)]
-pub(super) struct Columns {
+pub(crate) struct Columns {
     pub path: Option<usize>,
     pub identity: Option<usize>,
     pub pose: Option<usize>,
@@ -44,6 +44,11 @@ pub(super) struct Columns {
 }
 
 impl Columns {
+    /// Whether a column assigns the samples to splits.
+    pub fn has_splits(&self) -> bool {
+        self.split.or(self.is_train).or(self.is_test).is_some()
+    }
+
     pub fn find(table: &Table, options: &ReadOptions) -> Result<Self> {
         let mut roles = Roles::new(&table.file, &table.header.headings, LABELS, options);
         let contents = Content::survey(table, &roles)?;

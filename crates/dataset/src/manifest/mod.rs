@@ -7,8 +7,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 pub(crate) use self::boxes::box_part;
-use self::columns::Columns;
-pub(crate) use self::columns::hint;
+pub(crate) use self::columns::{Columns, hint};
 use crate::error::{Error, Result};
 use crate::headings::{LABELS, look_up, stated_role};
 use crate::names::escape_cell;
@@ -28,31 +27,39 @@ pub(crate) struct Manifest {
 
 impl Manifest {
     pub fn read(file: &Path, options: &ReadOptions) -> Result<Self> {
+        Self::from_table(&Self::read_table(file, options)?, options)
+    }
+
+    /// A manifest's text, with its header found.
+    pub fn read_table(file: &Path, options: &ReadOptions) -> Result<Table> {
         let text = read_table_text(file, options, |text| find_header(text, options).is_some())?;
         let Some(header) = find_header(&text, options) else {
             let problem = "there is no header row that names a path or an identity; add one, or say what its headings \
                            are with `columns`, as in who=identity";
             return Err(Error::ambiguous(file, "columns", problem));
         };
-        Self::from_table(&Table::new(file, text, header), options)
+        Ok(Table::new(file, text, header))
     }
 
     pub fn from_table(table: &Table, options: &ReadOptions) -> Result<Self> {
         if table.rows().next().is_none() {
             return Err(Error::invalid(&table.file, "there are no rows below the header"));
         }
-        let columns = Columns::find(table, options)?;
-        let records = table.rows().map(|row| read_record(&row?, &columns)).collect::<Result<Vec<_>>>()?;
+        Self::from_rows(&table.file, table.rows(), &Columns::find(table, options)?)
+    }
+
+    pub fn from_rows<'a>(
+        file: &Path,
+        rows: impl Iterator<Item = Result<TableRow<'a>>>,
+        columns: &Columns,
+    ) -> Result<Self> {
+        let records = rows.map(|row| read_record(&row?, columns)).collect::<Result<Vec<_>>>()?;
         let without_split = records.iter().find(|record| record.split.is_none()).and_then(|record| record.row);
         if let Some(row) = without_split.filter(|_| records.iter().any(|record| record.split.is_some())) {
-            return Err(Error::at_row(
-                &table.file,
-                row,
-                "the split is empty; it must be train, gallery, probe, test or val",
-            ));
+            return Err(Error::at_row(file, row, "the split is empty; it must be train, gallery, probe, test or val"));
         }
-        refuse_garbled_angles(&table.file, &records)?;
-        Ok(Self { records, identity_advice: columns.identity_advice })
+        refuse_garbled_angles(file, &records)?;
+        Ok(Self { records, identity_advice: columns.identity_advice.clone() })
     }
 }
 

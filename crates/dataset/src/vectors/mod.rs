@@ -8,6 +8,7 @@ mod orientation;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod records;
+mod stream;
 mod variables;
 
 use std::path::Path;
@@ -15,6 +16,7 @@ use std::path::Path;
 use self::column::Column;
 use self::labelled::Labelled;
 use self::orientation::orient;
+pub use self::stream::VectorStream;
 use crate::arrays::{ArrayFile, read_json};
 use crate::error::{Error, Result};
 use crate::limits::require_width;
