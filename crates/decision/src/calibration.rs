@@ -6,9 +6,13 @@ use serde::{Deserialize, Serialize};
 use crate::cohort::Cohort;
 use crate::quality::Quality;
 use crate::references::References;
+use crate::tail::mean;
 
 /// Gaps are measured with one template of each identity, and with this many. More change them little further.
 pub(crate) const MAX_DEPTH: usize = 4;
+
+/// In each fold, the mean gap of all strangers counts as this many of those who are nearest to a held-out identity.
+const POOLED_GAP_WEIGHT: usize = 7;
 
 /// What a model brings to a decision. The default, which knows nothing, is that of a model with no training.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -93,9 +97,29 @@ impl HeldOutGaps {
             let [held_out, trained] = [held_out, trained].map(|references| references.thinned(depth));
             let all = held_out.joined(&trained);
             self.unseen.0[index].templates.add(&all.gaps(distance, &held_out));
-            self.unseen.0[index].strangers.add(&all.gaps(distance, &strangers));
+            self.unseen.0[index].strangers.add(&gaps_to_held_out(distance, &all, held_out.keys.len(), &strangers));
             self.trained.0[index].templates.add(&trained.gaps(distance, &trained));
             self.trained.0[index].strangers.add(&trained.gaps(distance, &strangers));
         }
     }
+}
+
+/// The gaps of the strangers who are nearest to one of the first `held_out` rows of `references`.
+///
+/// Only those can be named in a gallery of unseen identities. The others are nearest to an identity that trained, which
+/// the fit has set apart, so their gaps are wider. They are shrunk towards all strangers' mean, since they may be few.
+fn gaps_to_held_out(
+    distance: &dyn Distance,
+    references: &References,
+    held_out: usize,
+    strangers: &References,
+) -> Vec<f64> {
+    let nearest = references.nearest(&references.search(distance, strangers.templates.rows(), &strangers.keys));
+    let all: Vec<f64> = nearest.iter().filter_map(|nearest| nearest.gap).collect();
+    let mut gaps: Vec<f64> =
+        nearest.iter().filter(|nearest| nearest.row < held_out).filter_map(|nearest| nearest.gap).collect();
+    if !all.is_empty() {
+        gaps.extend([mean(all.into_iter()); POOLED_GAP_WEIGHT]);
+    }
+    gaps
 }

@@ -18,12 +18,15 @@ const UNSEEN_PRIOR: MeanGaps = MeanGaps { templates: 0.4, strangers: 0.4 };
 const TRAINED_PRIOR: MeanGaps = MeanGaps { templates: 0.4, strangers: 0.6 };
 /// The number of a gallery's identities that the mean gaps from before are worth.
 const PRIOR_WEIGHT: f64 = 3.0;
+/// What [`UNSEEN_PRIOR`] is worth as an upper bound, for features that were not trained.
+const BOUND_WEIGHT: f64 = 12.0;
 /// Beside the gaps of known strangers, those of references are worth this many at most.
 const MAX_WEIGHT_BESIDE_STRANGERS: f64 = 10.0;
 /// A template that is nearer to a cohort identity than to the next by this many mean gaps is of that identity.
-const SAME_IDENTITY_GAPS: f64 = 4.0;
+/// A look-alike that passed for it would lose its one close rival, and name strangers.
+const SAME_IDENTITY_GAPS: f64 = 8.0;
 /// This gap is always enough for that.
-const MAX_SAME_IDENTITY_GAP: f64 = 1.5;
+const MAX_SAME_IDENTITY_GAP: f64 = 2.0;
 /// Impostors' cosines under an ArcFace-style network, before any are seen. Portraits of varied people have a lower and
 /// narrower law than this, but relatives in one snapshot come near it.
 const FACE_PRIOR: Gaussian = Gaussian { mean: 0.06, deviation: 0.135 };
@@ -162,16 +165,20 @@ impl Scorer<'_> {
 
         // The gallery's own gaps update the mean from before, which is then scaled to what strangers would have.
         let identities = own_gaps.len() as f64 / references.depth();
-        let estimate = |before: MeanGaps| {
-            let law = Lomax { mean: before.templates, weight: PRIOR_WEIGHT };
+        let estimate = |before: MeanGaps, weight: f64| {
+            let law = Lomax { mean: before.templates, weight };
             let law = if own_gaps.is_empty() { law } else { law.updated(mean(own_gaps.iter().copied()), identities) };
             law.scaled(before.strangers / before.templates)
         };
         let held_out = self.calibration.held_out;
         let unseen = held_out.unseen.at(enrolled.depth());
-        let mut law = estimate(unseen.unwrap_or(UNSEEN_PRIOR));
-        law.mean +=
-            trained_share * (estimate(held_out.trained.at(enrolled.depth()).unwrap_or(TRAINED_PRIOR)).mean - law.mean);
+        let mut law = estimate(unseen.unwrap_or(UNSEEN_PRIOR), PRIOR_WEIGHT);
+        if unseen.is_none() && self.calibration.trained.is_empty() {
+            // The prior is cautious already, so a few identities, or one close pair among them, may not widen it much.
+            law = law.or_lighter(estimate(UNSEEN_PRIOR, BOUND_WEIGHT));
+        }
+        let trained = estimate(held_out.trained.at(enrolled.depth()).unwrap_or(TRAINED_PRIOR), PRIOR_WEIGHT);
+        law.mean += trained_share * (trained.mean - law.mean);
         if !stranger_gaps.is_empty() {
             law.weight = law.weight.min(MAX_WEIGHT_BESIDE_STRANGERS);
             law = law.updated(exponential_mean(&stranger_gaps), stranger_gaps.len() as f64);

@@ -12,7 +12,7 @@ use crate::tail::{Gaussian, Lomax, any_of, last_where};
 const POSSIBLE_FAR: f64 = 0.25;
 /// Probes of another kind than the enrolled pictures are far from all of them, and have gaps as small as this share of
 /// theirs. Where that has not been measured, a probe that would then be a possible match is one.
-const LEAST_PROBE_RATIO: f64 = 0.4;
+const LEAST_PROBE_RATIO: f64 = 0.3;
 /// Under the ratio test, a probe is taken for a known stranger at this share of its candidate's distance. A stranger's
 /// picture may be of the probes' kind, and so be nearer than any enrolled one without showing the same subject.
 const STRANGER_RATIO: f32 = 0.5;

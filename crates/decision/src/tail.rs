@@ -24,6 +24,12 @@ impl Lomax {
         Self { mean: factor * self.mean, ..self }
     }
 
+    /// Of two laws, the one whose 99th percentile is lower.
+    pub fn or_lighter(self, other: Self) -> Self {
+        let percentile = |law: Self| law.weight * law.mean * (100f64.ln() / law.weight).exp_m1();
+        if percentile(other) < percentile(self) { other } else { self }
+    }
+
     /// The chance that the next observation exceeds `value`. This posterior predictive law is Lomax's. It is heavier than
     /// the exponential while there are few observations, which is what makes a small gallery cautious.
     pub fn survival(self, value: f64) -> f64 {

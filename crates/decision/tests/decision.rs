@@ -169,6 +169,46 @@ fn a_known_stranger_is_not_named_and_one_identity_alone_is_only_possible() {
 }
 
 #[test]
+fn a_look_alike_in_the_cohort_stays_a_rival_and_the_same_identity_does_not() {
+    let cohort = References { templates: Vectors::new(vec![0.0, 0.0, 10.0, 0.0, 0.0, 10.0], 2), keys: vec![7, 8, 9] };
+    let calibration = Calibration { cohort: Cohort::new(&cohort), ..Default::default() };
+    let named = |enrolled: f32, probe: f32| {
+        let gallery = Gallery::new(Score::Ratio, &calibration, Vectors::new(vec![enrolled, 0.0], 2), 1);
+        gallery.named(Rule::FalseAcceptRate(0.05), &Vectors::new(vec![probe, 0.0], 2))
+    };
+    // Each probe is midway between the enrolled template and the cohort's first.
+    assert_eq!([named(3.0, 1.5), named(0.2, 0.1)], [0.0, 1.0]);
+}
+
+#[test]
+fn strangers_who_are_nearest_to_trained_identities_do_not_cost_an_unseen_one_its_match() {
+    let references = |points: &[(u64, f32)]| References {
+        templates: Vectors::new(points.iter().map(|point| point.1).collect(), 1),
+        keys: points.iter().map(|point| point.0).collect(),
+    };
+    let trained = references(&[(10, 100.0), (11, 200.0), (12, 300.0)]);
+    let status_with = |near_trained: usize| {
+        let mut held_out = vec![(0, 0.0), (1, 10.0), (2, 20.0)];
+        held_out.extend([(2, 4.9); 200]);
+        held_out.extend(vec![(2, 101.0); near_trained]);
+        let mut calibration = Calibration::default();
+        calibration.held_out.add(&Euclidean, &references(&held_out), &trained);
+        let gallery = Gallery::new(Score::Ratio, &calibration, Vectors::new(vec![0.0, 10.0, 20.0], 1), 1);
+        gallery.identify(Rule::default(), &Vectors::new(vec![3.0], 1))[0].1.status
+    };
+    assert_eq!([status_with(0), status_with(200)], [Status::Match; 2]);
+}
+
+#[test]
+fn two_untrained_identities_are_enough_for_a_match() {
+    let calibration = Calibration::default();
+    let gallery = Gallery::new(Score::Ratio, &calibration, Vectors::new(vec![0.0, 10.0], 1), 1);
+    let answers = gallery.identify(Rule::default(), &Vectors::new(vec![2.0, 4.0, 4.99], 1));
+    let statuses: Vec<Status> = answers.iter().map(|answer| answer.1.status).collect();
+    assert_eq!(statuses, [Status::Match, Status::Possible, Status::Unknown]);
+}
+
+#[test]
 fn quality_tells_blank_pictures_and_survives_storing() {
     let plane = |value: &dyn Fn(usize) -> f32| (0..Quality::SIDE.pow(2)).map(value).collect::<Vec<f32>>();
     let measure = |plane: Vec<f32>| Quality::measure([&plane, &plane, &plane]);
