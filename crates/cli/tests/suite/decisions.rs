@@ -14,13 +14,18 @@ fn statuses(answers: &[Value]) -> Vec<&str> {
 }
 
 #[test]
-fn every_enrolled_sample_is_a_match_for_every_method_and_gallery_size() {
+fn every_enrolled_sample_is_a_match_for_every_method_gallery_size_and_format() {
     let desk = Desk::with_photos();
     let samples: Vec<String> =
         desk.text("set.csv").lines().skip(1).map(|line| line.rsplit_once(',').unwrap().0.into()).collect();
     let variants = ["kissme --with cohort", "aam --preset paper", "auto --closed-set"];
-    for (seed, method) in Method::ALL.map(Method::name).into_iter().chain(variants).enumerate() {
-        desk.run(&format!("train set.csv --features pixels --image-size 12 --method {method} -o m"));
+    let format1 = ["aam.model", "adpr.model", "auto.model", "cca.model", "dpfd.model", "levered.model", "scdl.model"];
+    for (seed, method) in Method::ALL.map(Method::name).into_iter().chain(variants).chain(format1).enumerate() {
+        if format1.contains(&method) {
+            std::fs::copy(crate::formats::fixture(method), desk.path("m")).unwrap();
+        } else {
+            desk.run(&format!("train set.csv --features pixels --image-size 12 --method {method} -o m"));
+        }
         let rng = proptest::test_runner::RngSeed::Fixed(seed as u64);
         let draws = prop_oneof![
             prop::sample::subsequence(samples.clone(), 1..4),

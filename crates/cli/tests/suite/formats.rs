@@ -1,6 +1,6 @@
 //! Files of each released format, which every later release must open to the same answers, and damage to them.
 //!
-//! The fixtures in `format1` hold rendered heads. They are never made again.
+//! The fixtures in `format1` and `format2` hold rendered heads. They are never made again.
 
 use std::path::{Path, PathBuf};
 
@@ -10,23 +10,73 @@ use serde_json::Value;
 
 use crate::Desk;
 
-fn fixture(name: &str) -> PathBuf {
+pub fn fixture(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format1").join(name)
 }
 
 fn desk() -> Desk {
+    desk_with(&fixture(""))
+}
+
+fn desk_with(folder: &Path) -> Desk {
     let desk = Desk::new();
-    for entry in std::fs::read_dir(fixture("")).unwrap() {
+    for entry in std::fs::read_dir(folder).unwrap() {
         std::fs::copy(entry.as_ref().unwrap().path(), desk.0.path().join(entry.unwrap().file_name())).unwrap();
     }
     desk
+}
+
+/// The files of format 2, and the answers that they gave when written.
+fn version_2() -> (Desk, Value) {
+    let desk = desk_with(&fixture("../format2"));
+    let expected = serde_json::from_slice(&desk.read("answers.json")).unwrap();
+    (desk, expected)
+}
+
+fn close(a: &Value, b: &Value) -> bool {
+    (a.as_f64().unwrap() / b.as_f64().unwrap() - 1.0).abs() < 1e-3
+}
+
+#[track_caller]
+fn assert_same_ranking(found: &Value, expected: &Value) {
+    let [found, expected] = [found, expected].map(|answer| answer["matches"].as_array().unwrap());
+    let is_same = |(a, b): (&Value, &Value)| a["identity"] == b["identity"] && close(&a["distance"], &b["distance"]);
+    assert!(found.len() == expected.len() && found.iter().zip(expected).all(is_same), "{found:?}");
+}
+
+/// The gallery of format 2 has learned a layer, and has boxes, a known stranger and a rule of its own.
+fn assert_version_2_gallery(desk: &Desk, gallery: &str, expected: &Value) {
+    assert_same_ranking(&desk.json(&format!("identify {gallery} side.png"))[0], &expected["identify"]);
+    assert_eq!(desk.run(&format!("gallery list {gallery} --samples")), expected["samples"].as_str().unwrap());
+    let answers = desk.json(&format!("identify {gallery} front.png stranger.png"));
+    assert!(answers[0]["status"] == "match" && answers[1]["far"] == 1.0, "{answers:?}");
+    desk.run(&format!("enroll {gallery} side.png --identity new"));
+    assert_eq!(desk.run(&format!("gallery check {gallery}")), expected["check"].as_str().unwrap());
+}
+
+#[test]
+fn version_2_files_give_the_answers_that_they_gave_when_written() {
+    let (desk, expected) = version_2();
+    for (model, distance) in expected["verify"].as_object().unwrap() {
+        assert!(close(&desk.json(&format!("verify {model} side.png front.png"))[0]["distance"], distance), "{model}");
+    }
+    assert_version_2_gallery(&desk, "heads.gallery", &expected);
+}
+
+#[test]
+#[cfg(unix)]
+#[cfg_attr(not(postgres), ignore = "set CROSSPOSE_POSTGRES to a folder of PostgreSQL's programs, with pgvector")]
+fn version_2_tables_give_the_answers_that_they_gave_when_written() {
+    let (desk, expected) = version_2();
+    let server = crate::servers::Server::start();
+    server.restore(&desk.text("heads.sql"));
+    assert_version_2_gallery(&desk, &server.url(), &expected);
 }
 
 #[test]
 fn version_1_files_give_the_answers_that_they_gave_when_written() {
     let desk = desk();
     let expected: Value = serde_json::from_slice(&desk.read("answers.json")).unwrap();
-    let close = |a: &Value, b: &Value| (a.as_f64().unwrap() / b.as_f64().unwrap() - 1.0).abs() < 1e-3;
     for (model, distance) in expected["verify"].as_object().unwrap() {
         assert!(close(&desk.json(&format!("verify {model} side.png front.png"))[0]["distance"], distance), "{model}");
         let migrated = Model::load(&desk.path(model)).unwrap();
@@ -34,12 +84,7 @@ fn version_1_files_give_the_answers_that_they_gave_when_written() {
         desk.run(&format!("enroll {model}.new front.png --identity one --model {model}"));
         assert_eq!(desk.json(&format!("identify {model}.new front.png"))[0]["status"], "match", "{model}");
     }
-    let found = desk.json("identify heads.gallery side.png").remove(0);
-    let pairs = found["matches"].as_array().unwrap().iter().zip(expected["identify"]["matches"].as_array().unwrap());
-    assert_eq!(
-        pairs.filter(|(a, b)| a["identity"] == b["identity"] && close(&a["distance"], &b["distance"])).count(),
-        5
-    );
+    assert_same_ranking(&desk.json("identify heads.gallery side.png")[0], &expected["identify"]);
     desk.run("enroll heads.gallery side.png --identity new --model adpr.model");
     assert_eq!(desk.run("gallery check heads.gallery"), "ok: 7 templates of 7 identities\n");
 }

@@ -71,6 +71,12 @@ impl Server {
         self.home.path().join("data/server.crt")
     }
 
+    /// Runs a script that `pg_dump` wrote.
+    pub fn restore(&self, dump: &str) {
+        std::fs::write(self.home.path().join("dump.sql"), dump).unwrap();
+        self.run("psql", &format!("-X {} -v ON_ERROR_STOP=1 -f dump.sql", self.url()));
+    }
+
     pub fn sql(&self, statement: &str) -> String {
         let output = self.command("psql").args(["-XAt", &self.url(), "-c", statement]).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
