@@ -79,7 +79,7 @@ pub(crate) fn downscaled(factor: f64) -> Result<Resolution> {
     Err(Error::invalid_option("downscale", factor, "the factor to shrink by, which is 1 or more"))
 }
 
-/// The subjects of those `rows` that can be read, of which there is at least one.
+/// The subjects of those `rows` that can be read, of which there is at least one unless the input is a part of another.
 pub(crate) fn read<'a>(
     input: &'a Input,
     rows: &[usize],
@@ -117,10 +117,16 @@ pub(crate) fn read<'a>(
         }
         (None, None) => return Err(Error::NeedsVectors),
     };
-    if batch.rows.is_empty() && batch.faceless.is_empty() && !rows.is_empty() {
-        return Err(input.listing.whole().invalid("none of the samples could be read").into());
+    let is_part = input.first_row.is_some();
+    if batch.rows.is_empty() && batch.faceless.is_empty() && !rows.is_empty() && !is_part {
+        return Err(nothing_read(input));
     }
     Ok(batch)
+}
+
+/// The error for an input all of whose samples were skipped.
+pub(crate) fn nothing_read(input: &Input) -> Error {
+    input.listing.whole().invalid("none of the samples could be read").into()
 }
 
 /// Fails unless there is memory for the features of `rows` samples. Those of images are held as f32, and once more while
@@ -175,7 +181,7 @@ fn select_vectors<'a>(
                     "value {} of its vector (row {} of {}, counting from 0) is {value:e}; values must be finite and \
                      within ±{MAX_MAGNITUDE:e}",
                     column + 1,
-                    input.first_row + row,
+                    input.first_row.unwrap_or(0) + row,
                     file.display()
                 );
                 job.skip(input.listing.place(row).invalid(problem).into())?;

@@ -34,7 +34,7 @@ pub struct Input<'a> {
     pub listing: Listing,
     origin: Origin<'a>,
     /// The row of the vectors' file at which these samples start, if they are a part of it.
-    pub(crate) first_row: usize,
+    pub(crate) first_row: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -84,12 +84,12 @@ impl<'a> Input<'a> {
 
     /// Samples whose features will be computed from their image files.
     pub fn images(listing: Listing) -> Self {
-        Self { listing, origin: Origin::Files, first_row: 0 }
+        Self { listing, origin: Origin::Files, first_row: None }
     }
 
     /// Samples whose images are in memory.
     pub fn with_images(listing: Listing, images: &'a dyn ImageSource) -> Self {
-        Self { listing, origin: Origin::Memory(images), first_row: 0 }
+        Self { listing, origin: Origin::Memory(images), first_row: None }
     }
 
     /// Samples with ready features from a file, matched by path if both have paths, and otherwise by position.
@@ -100,7 +100,7 @@ impl<'a> Input<'a> {
 
     fn from_file(listing: Listing, file: &Path, VectorFile { values, width }: VectorFile) -> Self {
         let origin = Origin::Vectors(file.into(), crosspose_core::Vectors::new(values, width).into());
-        Self { listing, origin, first_row: 0 }
+        Self { listing, origin, first_row: None }
     }
 
     /// The parts of a stream, for [`enroll_parts`](crate::enroll_parts).
@@ -109,7 +109,7 @@ impl<'a> Input<'a> {
         let mut end = 0;
         stream.parts().map(move |part| {
             let (listing, vectors) = part?;
-            let first_row = end;
+            let first_row = Some(end);
             end += listing.records().len();
             Ok(Self { first_row, ..Self::from_file(listing, &file, vectors) })
         })
@@ -123,7 +123,7 @@ impl<'a> Input<'a> {
         if labels != rows {
             return Err(crosspose_core::Error::LabelCount { what: "records", rows, labels }.into());
         }
-        Ok(Self { listing, origin: Origin::Vectors("the vectors".into(), vectors), first_row: 0 })
+        Ok(Self { listing, origin: Origin::Vectors("the vectors".into(), vectors), first_row: None })
     }
 
     /// Gives every sample this identity, in place of its own.

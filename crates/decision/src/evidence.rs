@@ -18,8 +18,10 @@ const UNSEEN_PRIOR: MeanGaps = MeanGaps { templates: 0.4, strangers: 0.4 };
 const TRAINED_PRIOR: MeanGaps = MeanGaps { templates: 0.4, strangers: 0.6 };
 /// The number of a gallery's identities that the mean gaps from before are worth.
 const PRIOR_WEIGHT: f64 = 3.0;
-/// What [`UNSEEN_PRIOR`] is worth as an upper bound, for features that were not trained.
+/// What [`UNSEEN_PRIOR`] is worth as an upper bound, where a model knows nothing of strangers.
 const BOUND_WEIGHT: f64 = 12.0;
+/// It is no bound for templates of fewer values than this, which may well have fewer than five dimensions.
+const MIN_BOUNDED_WIDTH: usize = 32;
 /// Beside the gaps of known strangers, those of references are worth this many at most.
 const MAX_WEIGHT_BESIDE_STRANGERS: f64 = 10.0;
 /// A template that is nearer to a cohort identity than to the next by this many mean gaps is of that identity.
@@ -173,7 +175,8 @@ impl Scorer<'_> {
         let held_out = self.calibration.held_out;
         let unseen = held_out.unseen.at(enrolled.depth());
         let mut law = estimate(unseen.unwrap_or(UNSEEN_PRIOR), PRIOR_WEIGHT);
-        if unseen.is_none() && self.calibration.trained.is_empty() {
+        let is_untrained = unseen.is_none() && self.calibration.trained.is_empty();
+        if is_untrained && enrolled.templates.width() >= MIN_BOUNDED_WIDTH {
             // The prior is cautious already, so a few identities, or one close pair among them, may not widen it much.
             law = law.or_lighter(estimate(UNSEEN_PRIOR, BOUND_WEIGHT));
         }

@@ -200,12 +200,17 @@ fn strangers_who_are_nearest_to_trained_identities_do_not_cost_an_unseen_one_its
 }
 
 #[test]
-fn two_untrained_identities_are_enough_for_a_match() {
+fn two_untrained_identities_are_enough_for_a_match_unless_their_templates_are_short() {
     let calibration = Calibration::default();
-    let gallery = Gallery::new(Score::Ratio, &calibration, Vectors::new(vec![0.0, 10.0], 1), 1);
-    let answers = gallery.identify(Rule::default(), &Vectors::new(vec![2.0, 4.0, 4.99], 1));
-    let statuses: Vec<Status> = answers.iter().map(|answer| answer.1.status).collect();
-    assert_eq!(statuses, [Status::Match, Status::Possible, Status::Unknown]);
+    let statuses = |width: usize| {
+        let points =
+            |values: &[f32]| Vectors::new(values.iter().flat_map(|&value| vec![value; width]).collect(), width);
+        let gallery = Gallery::new(Score::Ratio, &calibration, points(&[0.0, 10.0]), 1);
+        let answers = gallery.identify(Rule::default(), &points(&[2.0, 4.0, 4.99]));
+        answers.iter().map(|answer| answer.1.status).collect::<Vec<_>>()
+    };
+    assert_eq!(statuses(32), [Status::Match, Status::Possible, Status::Unknown]);
+    assert_eq!(statuses(3), [Status::Possible, Status::Possible, Status::Unknown]);
 }
 
 #[test]

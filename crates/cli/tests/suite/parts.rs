@@ -56,14 +56,44 @@ fn a_fault_in_a_late_part_is_named_and_adds_nothing() {
     fails_with("value 4 of its vector (row 95 of");
     write(&desk, |rows| rows[95] = rows[2]);
     fails_with("enrolled as \"id1\"");
-    write(&desk, |_| {});
-    desk.write("all.npy", &desk.read("all.npy")[..ROWS * WIDTH * 4]);
-    fails_with("cut short");
 }
 
 #[test]
-fn a_manifest_with_splits_or_another_length_is_left_to_be_read_whole() {
+fn a_part_that_is_all_broken_can_be_skipped_but_not_every_part() {
     let desk = Desk::new();
+    let enroll_skipping = |broken: std::ops::Range<usize>| {
+        write(&desk, |rows| rows[broken.clone()].fill([f32::NAN; WIDTH]));
+        let job = Job { skip_broken: Some(&|_| {}), ..Job::default() };
+        let gallery = desk.path(&format!("{broken:?}"));
+        crosspose::enroll_parts(&gallery, ModelSource::Default, Input::parts(&mut stream(&desk).unwrap()), &job)
+    };
+    assert_eq!(enroll_skipping(0..14).unwrap().added.samples, ROWS - 14);
+    assert_eq!(enroll_skipping(98..ROWS).unwrap().added.samples, 98);
+    assert!(enroll_skipping(0..ROWS).unwrap_err().to_string().contains("none of the samples"));
+}
+
+#[test]
+fn the_command_gives_its_identity_to_every_part_of_a_large_array() {
+    const WIDTH: usize = 1 << 18;
+    const ROWS: usize = 8 * VectorStream::PART_VALUES / WIDTH + 1;
+    let desk = Desk::new();
+    let mut values = vec![0.0; ROWS * WIDTH];
+    (0..ROWS).for_each(|row| values[row * WIDTH + row] = 1.0);
+    write_npy(&values, WIDTH, std::io::BufWriter::new(std::fs::File::create(desk.path("all.npy")).unwrap())).unwrap();
+    desk.write("all.csv", format!("identity\n{}", "bob\n".repeat(ROWS)));
+    desk.run("enroll g all.csv --vectors all.npy --identity ada");
+    assert_eq!(desk.run("gallery list g"), format!("ada\t{ROWS}\n"));
+}
+
+#[test]
+fn samples_with_splits_or_without_a_row_each_are_left_to_be_read_whole() {
+    let desk = Desk::new();
+    write(&desk, |_| {});
+    let by_path = ReadOptions { path_pattern: Some("{split}/*".into()), ..ReadOptions::default() };
+    assert!(VectorStream::open(&desk.path("all.csv"), &desk.path("all.npy"), &by_path, WIDTH).unwrap().is_none());
+    desk.write("all.npy", &desk.read("all.npy")[..(ROWS - 1) * WIDTH * 4]);
+    assert!(stream(&desk).is_none());
+
     write(&desk, |_| {});
     desk.write("all.csv", format!("identity,split\n{}", "ada,gallery\n".repeat(ROWS)));
     assert!(stream(&desk).is_none());

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::change::Change;
 use super::{Recogniser, at_gallery};
 use crate::error::{Error, Result};
-use crate::extraction::{Batch, Purpose};
+use crate::extraction::{Batch, Purpose, nothing_read};
 use crate::input::Input;
 use crate::job::Job;
 use crate::method::Method;
@@ -51,7 +51,8 @@ pub fn enroll<'a>(
 /// Like [`enroll`], for samples that are too many to hold at once. Two parts are in memory at a time, and all of them are
 /// added or none.
 ///
-/// Parts after the first are read while other writers wait. If one of those fails, a gallery that was created stays, empty.
+/// Each part is checked as a further enrolment would be. Parts after the first are read while other writers wait, and if
+/// one of those fails, a gallery that was created stays, empty.
 pub fn enroll_parts<'a, 'b>(
     location: &Path,
     model: impl Into<ModelSource<'a>>,
@@ -128,12 +129,17 @@ impl Recogniser {
                 return Err(self.problem(Problem::Replaced));
             }
             let part_size = first.batch.rows.len();
+            let mut read = first.batch.rows.len() + first.batch.faceless.len();
             let total = part_size * (1 + later.size_hint().0);
             let mut added = first.add_all([0, total], change, job)?;
             for (part, input) in (1..).zip(later) {
                 let input = input?;
                 let subjects = Subjects::of_identities(reader, &input, job)?;
                 added += subjects.add_all([part * part_size, total], change, job)?;
+                read += subjects.batch.rows.len();
+            }
+            if read == 0 {
+                return Err(nothing_read(first.input));
             }
             let counts = change.writer.snapshot().counts();
             if counts.strangers > MAX_STRANGERS {

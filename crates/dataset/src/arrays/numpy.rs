@@ -57,12 +57,14 @@ pub(crate) struct NpyRows {
 }
 
 impl NpyRows {
-    /// None if its rows do not lie one after another.
+    /// None if its rows do not lie one after another, or the file is too short for them.
     pub fn open(file: File) -> Parsed<Option<Self>> {
+        let length = file.metadata().map_err(|error| error.to_string())?.len();
         let npy = Npy::open(file)?;
         let entry = describe("", &npy.header);
         let rows = entry.shape.first().copied().filter(|&rows| rows > 0 && npy.header.order() == Order::C);
-        Ok(rows.map(|rows| Self { rows, width: entry.count() / rows, npy }))
+        let is_whole = entry.count().saturating_mul(element(&npy.header)?.bytes()) as u64 <= length;
+        Ok(rows.filter(|_| is_whole).map(|rows| Self { rows, width: entry.count() / rows, npy }))
     }
 
     /// The values of the next `rows` rows.

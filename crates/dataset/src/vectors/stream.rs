@@ -35,7 +35,7 @@ impl VectorStream {
     /// Opens the two files, to be read in parts of about `part_values` values.
     ///
     /// None if they are to be read whole. So they are if the array is small, is of another format, or lacks a row for
-    /// each sample, and if the manifest has splits, since a row's part in a protocol depends on all the other rows.
+    /// each sample, and if the samples have splits, since a row's part in a protocol depends on all the other rows.
     pub fn open(manifest: &Path, vectors: &Path, options: &ReadOptions, part_values: usize) -> Result<Option<Self>> {
         let is_plain = options.variable.is_none() && options.samples_in != Some(Orientation::Columns);
         // A pipe could not be read again.
@@ -53,7 +53,8 @@ impl VectorStream {
         }
         require_width(vectors, array.width)?;
         let columns = Columns::find(&table, options)?;
-        if columns.has_splits() {
+        let pattern = options.path_pattern.as_deref().unwrap_or_default();
+        if columns.has_splits() || pattern.to_lowercase().contains("{split}") {
             return Ok(None);
         }
         let rows_per_part = part_values.div_ceil(array.width).clamp(1, MAX_PART_ROWS);

@@ -156,6 +156,28 @@ fn a_large_jpeg_gives_what_its_whole_pixels_give() {
 }
 
 #[test]
+fn every_usual_kind_of_large_jpeg_shows_the_same_at_every_scale() {
+    use libjpeg_turbo_rs::{PixelFormat, Subsampling, compress, compress_progressive};
+    let [width, height] = [7683, 259];
+    let original = scene().resized([width, height], Filter::Bicubic);
+    let rgb = original.to_rgb8().into_raw();
+    let grey: Vec<u8> = original.grey().to_rgb8().into_raw().into_iter().step_by(3).collect();
+    let mut files = vec![compress(&grey, width, height, PixelFormat::Grayscale, 95, Subsampling::S444)];
+    for subsampling in [Subsampling::S420, Subsampling::S422, Subsampling::S440] {
+        files.push(compress(&rgb, width, height, PixelFormat::Rgb, 95, subsampling));
+        files.push(compress_progressive(&rgb, width, height, PixelFormat::Rgb, 95, subsampling));
+    }
+    for (kind, file) in files.into_iter().enumerate() {
+        let image = open(file.unwrap()).unwrap();
+        for level_width in [961, 1921, 3842, width] {
+            let level = image.at_least([level_width as f64, 1.0]);
+            let apart = farthest(&features("pixels", &level), &features("pixels", &original));
+            assert!(level.size()[0] == level_width && apart < 0.2, "kind {kind} at {level_width}: {apart}");
+        }
+    }
+}
+
+#[test]
 fn sixteen_bits_keep_their_precision() {
     let values: Vec<u16> = (0..1024).map(|index| 30_000 + index % 97).collect();
     let image = || ImageBuffer::<Luma<u16>, _>::from_raw(32, 32, values.clone()).unwrap();
