@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufWriter, Write};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use crosspose::dataset::NpyWriter;
@@ -10,11 +11,12 @@ use crosspose_benches::gaussian;
 
 use super::duration;
 use super::scratch::Scratch;
-use crate::machine::best_time;
 
 const ROWS: usize = 10_000_000;
 const PART_ROWS: usize = 100_000;
 const WIDTH: usize = 128;
+/// The time to add one row is the best of this many.
+const ADDED_ROWS: u64 = 10;
 
 /// The first `rows` rows, each its own identity. Later parts are the first with its values shifted along.
 fn write_rows(scratch: &Scratch, name: &str, rows: usize) -> Result<String> {
@@ -57,11 +59,14 @@ pub fn ten_million(scratch: &Scratch) -> Result<TextTable> {
 
     scratch.prepare("gallery create empty.gallery --model model")?;
     for (job, gallery) in [("add one row to it", "large"), ("add one row to an empty gallery", "empty")] {
-        let mut results = Vec::new();
-        let time = best_time(0.1, || {
-            results.push(scratch.prepare(&format!("enroll {gallery}.gallery {one} --identity new{}", results.len())))
-        });
-        results.into_iter().try_for_each(|result| result)?;
+        let mut time = f64::INFINITY;
+        for seed in 1..=ADDED_ROWS {
+            // One vector cannot be enrolled under two names.
+            scratch.save("new.npy", gaussian(1, WIDTH, seed).rows())?;
+            let start = Instant::now();
+            scratch.prepare(&format!("enroll {gallery}.gallery one.csv --vectors new.npy --identity new{seed}"))?;
+            time = time.min(start.elapsed().as_secs_f64());
+        }
         table.rows.push(vec![job.into(), duration(time), "-".into()]);
     }
     Ok(table)
